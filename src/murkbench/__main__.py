@@ -1,0 +1,3 @@
+from murkbench.cli import main
+
+raise SystemExit(main())

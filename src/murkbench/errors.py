@@ -1,0 +1,32 @@
+"""Errors that a user can act on. They are shown as a message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class MurkbenchError(Exception):
+    """A fault in the input or the environment. The message names the cause."""
+
+
+def suggestion(name: str, valid: Iterable[str], closeness: float = 0.3) -> str:
+    by_lower_case = {candidate.lower(): candidate for candidate in valid}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=closeness)
+    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> MurkbenchError:
+    names = list(valid)
+    message = f"unknown {kind} {str(name)!r}.{suggestion(str(name), names)}"
+    if 0 < len(names) <= 16:
+        message += f" Valid: {', '.join(names)}."
+    return MurkbenchError(message)
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put the file or config key in front of any error raised inside."""
+    try:
+        yield
+    except MurkbenchError as error:
+        raise MurkbenchError(f"{place}: {error}") from error

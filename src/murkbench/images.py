@@ -1,0 +1,121 @@
+"""Images as a person sees them, as RGB uint8 arrays."""
+
+import hashlib
+import io
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from murkbench.errors import MurkbenchError, located
+
+# Any dtype, because that is how OpenCV's stubs type their results.
+Pixels = NDArray[Any]
+
+# Part of every condition's key: raise it when a file would decode or resize to other pixels.
+LOADER_VERSION = 1
+# A letter page at 600 dpi has 34 million.
+MAX_PIXELS = 150_000_000
+
+# MAX_PIXELS is the limit, so Pillow's warning from 89 million up is only noise.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def load_image(path: str | os.PathLike[str]) -> Pixels:
+    """Read an image file as an upright (height, width, 3) RGB uint8 array, with transparency on white."""
+    with located(path):
+        return decode_image(read_file(Path(path)))
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise MurkbenchError(error.strerror) from None
+
+
+def decode_image(data: bytes) -> Pixels:
+    too_large = MurkbenchError(f"the image has more than the limit of {MAX_PIXELS:,} pixels")
+    try:
+        with Image.open(io.BytesIO(data)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            _scale_transparent_colour(image, data)
+            ImageOps.exif_transpose(image, in_place=True)
+            return np.array(_to_rgb(image))
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        raise MurkbenchError("not an image in a known format" if data else "the file is empty") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise MurkbenchError(f"the image is damaged ({error})") from None
+
+
+def _scale_transparent_colour(image: Image.Image, data: bytes) -> None:
+    """Pillow brings a PNG's samples to 8 bits, but leaves its transparent colour at the file's depth."""
+    colour: Any = image.info.get("transparency")
+    if image.format != "PNG" or colour is None:
+        return
+    depth = data[24]
+    if image.mode == "L" and depth < 8 and colour < 2**depth:
+        image.info["transparency"] = colour * 255 // (2**depth - 1)
+    elif image.mode == "RGB" and depth == 16:
+        image.info["transparency"] = tuple(sample >> 8 for sample in colour)
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I") or image.mode == "F":
+        image = _to_8_bits(image)
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    if image.mode == "CMYK" and profile:
+        # Ink values mean nothing without their profile. RGB profiles are ignored, as models' loaders do.
+        try:
+            srgb = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
+        except ImageCms.PyCMSError as error:
+            raise MurkbenchError(f"the image's colour profile is damaged ({error})") from None
+    return image.convert("RGB")
+
+
+def _to_8_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips at 255, which turns a 16-bit image white."""
+    samples = np.asarray(image)
+    white = 1 if image.mode == "F" else 65535
+    if not (samples.min() >= 0 and samples.max() <= white):
+        raise MurkbenchError(f"its samples lie outside 0 to {white}; save it with 8 or 16 bits")
+    grey = np.rint(samples * np.float32(255 / white)).astype(np.uint8)
+    if "transparency" in image.info:
+        grey[samples == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+def fitted_size(width: int, height: int, longest_side: int | None) -> tuple[int, int]:
+    scale = longest_side / max(width, height) if longest_side else 1
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def resize(pixels: Pixels, longest_side: int | None) -> Pixels:
+    height, width = pixels.shape[:2]
+    size = fitted_size(width, height, longest_side)
+    if size == (width, height):
+        return pixels
+    return np.array(Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS))
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    # OpenCV's default is three times as fast as its level 1, at the same size on noisy images.
+    return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def pixel_digest(pixels: Pixels) -> str:
+    digest = hashlib.sha256(repr(pixels.shape).encode())
+    digest.update(np.ascontiguousarray(pixels).data)
+    return digest.hexdigest()[:32]

@@ -1,0 +1,99 @@
+"""Parsing and validation of what a user types into a config, with messages that name the key."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from murkbench.errors import MurkbenchError, unknown
+
+
+def _refuse_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, not {str(value).lower()}")
+    return value
+
+
+def _listify(value: Any) -> Any:
+    return value if value is None or isinstance(value, list) else [value]
+
+
+Integer = Annotated[int, BeforeValidator(_refuse_bool)]
+Number = Annotated[float, BeforeValidator(_refuse_bool)]
+OneOrMore = BeforeValidator(_listify)
+
+
+class Settings(BaseModel):
+    """A section of a config. Unknown keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(str(unknown("key", key, cls.model_fields)))
+        return data
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def validate(schema: type[S], data: object) -> S:
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        raise MurkbenchError("\n".join(_describe(fault) for fault in error.errors())) from None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    place = ".".join(str(part) for part in fault["loc"])
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "this key is required"
+    elif fault["type"] in ("model_type", "dict_type"):
+        cause = f"expected keys with values, not {fault['input']!r:.80}"
+    else:
+        cause = f"{fault['msg']}, not {fault['input']!r:.80}"
+    return f"{place}: {cause}" if place else cause
+
+
+def named_entries(value: object) -> list[tuple[str, Any]]:
+    """Read `a`, `[a, b]`, `[a, {b: x}]` and `{a: null, b: x}` alike, as (name, definition or None)."""
+    entries: list[tuple[str, Any]] = []
+    for entry in value if isinstance(value, list) else [value]:
+        if isinstance(entry, dict):
+            entries += [(str(name), definition) for name, definition in entry.items()]
+        else:
+            entries.append((str(entry), None))
+    seen: set[str] = set()
+    for name, _ in entries:
+        if name in seen:
+            raise MurkbenchError(f"{name!r} is listed twice")
+        seen.add(name)
+    return entries
+
+
+def parse_yaml(text: str) -> Any:
+    """YAML 1.2, in which `no` is a word and `1e-3` a number. A key may appear only once."""
+    yaml = YAML(typ="safe", pure=True)
+    # A revision such as 2025-01-31 is a name, not a date.
+    yaml.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    try:
+        return yaml.load(text)
+    except MarkedYAMLError as error:
+        cause = str(error.problem)
+        if isinstance(error, DuplicateKeyError):
+            cause = cause.partition(" with value")[0].removeprefix("found ")
+        elif "'\\t'" in cause:
+            cause = "YAML is indented with spaces, not tabs"
+        raise MurkbenchError(f"line {error.problem_mark.line + 1}: {cause}") from None
+    except (YAMLError, RecursionError, TypeError, ValueError) as error:
+        raise MurkbenchError(f"this is not valid YAML: {error}") from None

@@ -1,0 +1,1 @@
+"""Keys, paths and the files under a results folder."""

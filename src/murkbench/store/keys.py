@@ -1,0 +1,22 @@
+"""Keys: hashes of all that determines a result. A change here costs every user all their results."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+KEY_LENGTH = 32
+
+
+def key_of(*parts: object) -> str:
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), allow_nan=False)
+    return digest_of(text.encode())
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:KEY_LENGTH]
+
+
+def without_unset(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out what isn't set, so that a later release can add an optional field and keep every key."""
+    return {name: value for name, value in fields.items() if value not in (None, {}, [])}

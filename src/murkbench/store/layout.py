@@ -1,0 +1,65 @@
+"""Where things lie in a results folder. Names in a path are for people; the key decides."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from murkbench.store.keys import key_of
+
+_LONGEST_NAME = 80
+
+
+def slug(name: str) -> str:
+    """A name as one harmless path component. Different names stay different."""
+    plain = re.sub(r"[^A-Za-z0-9_.+-]+", "_", name).lstrip(".-")[:_LONGEST_NAME]
+    return plain if plain == name and name else f"{plain}_{key_of(name)[:6]}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @property
+    def lock(self) -> Path:
+        return self.root / "lock.json"
+
+    @property
+    def manifest(self) -> Path:
+        return self.root / "manifest.json"
+
+    @property
+    def leases(self) -> Path:
+        return self.root / "leases"
+
+    @property
+    def runs(self) -> Path:
+        return self.root / "runs"
+
+    @property
+    def tables(self) -> Path:
+        return self.root / "tables"
+
+    @property
+    def figures(self) -> Path:
+        return self.root / "figures"
+
+    @property
+    def previous(self) -> Path:
+        return self.root / "previous"
+
+    @property
+    def stamps(self) -> Path:
+        return self.root / "stamps"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    def plan(self, run: str) -> Path:
+        return self.runs / run / "plan.json"
+
+    def journal(self, model_key: str, group_key: str) -> Path:
+        return self.root / "journal" / model_key / group_key
+
+    def keyed(self, stage: str, names: tuple[str, ...], file_name: str) -> Path:
+        return self.root.joinpath(stage, *map(slug, names), file_name)

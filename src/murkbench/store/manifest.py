@@ -1,0 +1,64 @@
+"""What is known of each input file, kept so that unchanged files are not read again."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from murkbench.errors import MurkbenchError
+from murkbench.store.files import read_json, write_json
+from murkbench.store.keys import KEY_LENGTH, key_of
+
+# A file written this recently could be written again without its times changing.
+SETTLE_SECONDS = 2
+
+Fact = TypeVar("Fact")
+
+
+class Manifest:
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        self._entries: dict[str, list[Any]] = read_json(path).get("files", {}) if path else {}
+        self._changed = False
+
+    def recall(self, kind: str, file: Path, compute: Callable[[], Fact]) -> Fact:
+        """`compute`'s JSON result, from the last time if the file's size, mtime and ctime are the same."""
+        try:
+            status = file.stat()
+        except OSError as error:
+            raise MurkbenchError(error.strerror) from None
+        name, state = f"{kind}:{file}", [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        entry = self._entries.get(name)
+        if entry and entry[0] == state:
+            fact: Fact = entry[1]
+            return fact
+        settled = time.time() - status.st_ctime > SETTLE_SECONDS
+        fact = compute()
+        if settled:
+            self._entries[name] = [state, fact]
+            self._changed = True
+        return fact
+
+    def digest(self, path: Path) -> str:
+        """The digest of a file, or of a folder's files and their names. Hidden files don't count."""
+        if not path.is_dir():
+            return self.recall("digest", path, lambda: _file_digest(path))
+        return key_of([(file.relative_to(path).as_posix(), self.digest(file)) for file in visible_files(path)])
+
+    def save(self) -> None:
+        if self._path and self._changed:
+            write_json(self._path, {"files": self._entries})
+
+
+def visible_files(folder: Path) -> list[Path]:
+    files = []
+    for entry in sorted(folder.iterdir()):
+        if not entry.name.startswith("."):
+            files += visible_files(entry) if entry.is_dir() else [entry]
+    return files
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
