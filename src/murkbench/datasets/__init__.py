@@ -1,0 +1,1 @@
+"""Readers of annotation files, and the items they give."""

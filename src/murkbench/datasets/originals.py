@@ -1,0 +1,56 @@
+"""An item's undegraded image. Embedded images are unpacked once into a zip, where any can be read at once."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from murkbench.datasets.arrow_files import embedded_images
+from murkbench.datasets.items import Item
+from murkbench.errors import MurkbenchError, located
+from murkbench.images import Pixels, decode_image, read_file
+from murkbench.store.files import FORMAT, atomic_path, check_format
+from murkbench.store.keys import digest_of
+
+
+def needs_pack(item: Item) -> bool:
+    return not item.file
+
+
+def write_pack(path: Path, items: Sequence[Item]) -> None:
+    with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as pack:
+        pack.comment = str(FORMAT).encode()
+        for digest, data in _packed_images(items):
+            pack.writestr(zipfile.ZipInfo(digest), data)
+
+
+def _packed_images(items: Sequence[Item]) -> Iterator[tuple[str, bytes]]:
+    by_place: dict[tuple[str, str], dict[int, Item]] = {}
+    for item in {item.digest: item for item in items if item.embedded}.values():
+        assert item.embedded
+        by_place.setdefault((item.embedded.file, item.embedded.column), {})[item.embedded.row] = item
+    for (file, column), rows in by_place.items():
+        for row, (_, data) in enumerate(embedded_images(Path(file), column)):
+            if row in rows:
+                yield rows[row].digest, _verified(rows[row], data)
+
+
+class Originals:
+    """Threads may share it."""
+
+    def __init__(self, pack: Path | None) -> None:
+        self._pack = zipfile.ZipFile(pack) if pack else None
+        if pack and self._pack:
+            check_format(pack, int(self._pack.comment))
+
+    def load(self, item: Item) -> Pixels:
+        if self._pack and needs_pack(item):
+            return decode_image(self._pack.read(item.digest))
+        with located(item.file):
+            data = read_file(Path(item.file))
+        return decode_image(_verified(item, data))
+
+
+def _verified(item: Item, data: bytes) -> bytes:
+    if digest_of(data) != item.digest:
+        raise MurkbenchError(f"the image {item.image} changed after this run was planned. Run again.")
+    return data

@@ -1,0 +1,39 @@
+"""Which of a dataset's items a study uses, and in what order."""
+
+from collections import Counter
+from pathlib import Path, PurePosixPath
+
+from murkbench.datasets.items import Item, listing
+from murkbench.datasets.text import read_text
+from murkbench.errors import MurkbenchError, located
+from murkbench.store.keys import key_of
+
+
+def read_ids(path: Path) -> list[str]:
+    with located(path):
+        return [line.strip() for line in read_text(path, []).split("\n") if line.strip()]
+
+
+def with_ids(items: list[Item], ids: list[str]) -> list[Item]:
+    """The items named, in that order. An item answers to its id, or else to its image's name or stem."""
+    by_name: dict[str, list[Item]] = {}
+    for item in items:
+        image = PurePosixPath(item.image)
+        for name in {item.image, image.name, image.stem}:
+            by_name.setdefault(name, []).append(item)
+    by_name |= {item.id: [item] for item in items}
+    if absent := [name for name in ids if name not in by_name]:
+        raise MurkbenchError(f"{len(absent):,} of these ids are not in the dataset: {listing(absent)}")
+    if unclear := [name for name in ids if len(by_name[name]) > 1]:
+        raise MurkbenchError(f"these names fit more than one item: {listing(unclear)}")
+    found = [by_name[name][0] for name in ids]
+    if not found:
+        raise MurkbenchError("the list is empty")
+    if repeated := [name for name, count in Counter(item.id for item in found).items() if count > 1]:
+        raise MurkbenchError(f"these items are named more than once: {listing(repeated)}")
+    return found
+
+
+def in_seeded_order(items: list[Item], seed: int) -> list[Item]:
+    """An item's place depends on its id alone, so the first N are always among the first N + 1."""
+    return sorted(items, key=lambda item: key_of("order", seed, item.id))
