@@ -1,0 +1,113 @@
+"""A condition, the steps that make it, and how it is applied to an image."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from murkbench.errors import MurkbenchError, located
+from murkbench.images import LOADER_VERSION, Pixels, pixel_digest, resize
+from murkbench.noises import albumentation, user_function
+from murkbench.noises.registry import built_in_noises
+from murkbench.store.keys import key_of, without_unset
+
+CLEAN = "clean"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One noise with its parameters."""
+
+    kind: Literal["built_in", "albumentations", "function"]
+    name: str
+    # A version number, the library's version, or the digest of a function's source.
+    version: str
+    # As the user would write them, as the function gets them, and as the key has them.
+    params: dict[str, Any]
+    arguments: dict[str, Any]
+    keyed_params: dict[str, Any]
+    random: bool
+    pixel_sized: bool = False
+    costly: bool = False
+    file: str | None = None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"kind": self.kind, "name": self.name, "version": self.version, "params": self.keyed_params}
+
+    def apply(self, image: Pixels, rng: np.random.Generator) -> Pixels:
+        arguments = {**self.arguments, **({"rng": rng} if self.random else {})}
+        if self.kind == "built_in":
+            return built_in_noises()[self.name].function(image, **arguments)
+        try:
+            if self.kind == "albumentations":
+                result = albumentation.apply_transform(self.name, self.arguments, image, rng)
+            else:
+                function = user_function.load_function(Path(str(self.file)), self.name, self.version)
+                result = function(image.copy(), **arguments)
+        except MurkbenchError:
+            raise
+        except Exception as error:
+            raise MurkbenchError(f"{self.name} raised {error!r}") from error
+        with located(f"what {self.name} returned"):
+            return checked_pixels(result)
+
+
+@dataclass(frozen=True)
+class Condition:
+    noise: str = CLEAN
+    level: str = "0"
+    rank: int = 0
+    steps: list[Step] = field(default_factory=list)
+    resize: int | None = None
+    seed: int = 0
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        seed = self.seed if any(step.random for step in self.steps) else None
+        steps = [step.identity for step in self.steps]
+        return without_unset({"loader": LOADER_VERSION, "resize": self.resize, "steps": steps, "seed": seed})
+
+    @property
+    def key(self) -> str:
+        return key_of(self.identity)
+
+    @property
+    def costly(self) -> bool:
+        return any(step.costly for step in self.steps)
+
+    @property
+    def params(self) -> str:
+        """For tables: `sigma=0.1`, or for a chain `gamma(gamma=0.3) + sensor_noise(sigma=0.3)`."""
+        if len(self.steps) == 1:
+            return describe_params(self.steps[0].params)
+        return " + ".join(f"{step.name}({describe_params(step.params)})" for step in self.steps)
+
+    def apply(self, original: Pixels) -> Pixels:
+        """Randomness comes from the seed, the pixels and the noise, so all levels of a noise share it."""
+        image = resize(original, self.resize)
+        pixels = pixel_digest(image) if any(step.random for step in self.steps) else ""
+        repeats: Counter[str] = Counter()
+        for step in self.steps:
+            entropy = int(key_of(self.seed, pixels, step.name, repeats[step.name]), 16)
+            repeats[step.name] += 1
+            image = step.apply(image, np.random.Generator(np.random.PCG64(entropy)))
+        return image
+
+
+def describe_params(params: Mapping[str, Any]) -> str:
+    shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in params.items()}
+    return " ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
+
+
+def checked_pixels(image: Any) -> Pixels:
+    if isinstance(image, np.ndarray):
+        if image.dtype == np.uint8 and image.ndim == 3 and image.shape[2] == 3 and image.size:
+            return np.ascontiguousarray(image)
+        found = f"{image.dtype} of shape {image.shape}"
+    else:
+        found = type(image).__name__
+    raise MurkbenchError(f"expected an RGB uint8 array of shape (height, width, 3), not {found}")
