@@ -1,0 +1,1 @@
+"""Models: their settings, their identity, and the backends that ask them."""

@@ -1,0 +1,57 @@
+"""From a config's `models` to resolved models. A name from the catalogue brings that entry's fields."""
+
+import functools
+from collections.abc import Mapping
+from importlib import resources
+from typing import Any
+
+from murkbench.errors import MurkbenchError, located, unknown
+from murkbench.models.specs import BACKENDS, Model, ModelSettings
+from murkbench.settings import parse_yaml, validate
+from murkbench.store.resolver import Resolver
+
+
+@functools.cache
+def catalogue() -> dict[str, dict[str, Any]]:
+    entries: dict[str, dict[str, Any]] = parse_yaml(
+        resources.files("murkbench.models").joinpath("catalogue.yaml").read_text("utf-8")
+    )
+    return entries
+
+
+def model_settings(name: str, written: object) -> ModelSettings:
+    if not isinstance(written, dict | None):
+        raise MurkbenchError(f"expected keys with values, such as {{model: {written}}}")
+    fields = dict(written or {})
+    # `model` may name a catalogue entry too, so that one entry can be used twice with different settings.
+    if "base_url" not in fields and str(fields.get("model")) in catalogue():
+        name = fields.pop("model")
+    entry = catalogue().get(name, {"model": name} if "/" in name else {})
+    backend = fields.get("backend", "openai" if "base_url" in fields else entry.get("backend", "transformers"))
+    if not isinstance(backend, str) or backend not in BACKENDS:
+        raise unknown("backend", backend, BACKENDS)
+    schema = BACKENDS[backend]
+    if (
+        not entry
+        and not fields.keys() & {"model", "backend", "base_url"}
+        and fields.keys() <= schema.model_fields.keys()
+    ):
+        error = unknown("model", name, catalogue())
+        raise MurkbenchError(f"{error} For any other, give `model`: a hub id or a folder.")
+    inherited = {key: value for key, value in entry.items() if key in schema.model_fields}
+    return validate(schema, {**inherited, **fields, "backend": backend})
+
+
+def resolve_models(settings: Mapping[str, ModelSettings], resolver: Resolver) -> list[Model]:
+    models = []
+    endpoints: dict[str, str] = {}
+    for name, chosen in settings.items():
+        with located(f"models.{name}"):
+            model = Model(name, chosen.model_dump(), *chosen.resolve(resolver))
+            if not chosen.computes_here and (twin := endpoints.setdefault(model.key, name)) != name:
+                raise MurkbenchError(
+                    f"it serves {chosen.model!r} just as {twin} does, so they would share their responses. "
+                    "An address does not identify a model: give one of them a `revision`."
+                )
+        models.append(model)
+    return models

@@ -1,0 +1,50 @@
+# Each entry takes the fields of a config's model. `parameters` is in billions.
+
+smolvlm-256m:
+  model: HuggingFaceTB/SmolVLM-256M-Instruct
+  parameters: 0.256
+  dtype: float32
+smolvlm-500m:
+  model: HuggingFaceTB/SmolVLM-500M-Instruct
+  parameters: 0.507
+  dtype: float32
+smolvlm-2b:
+  model: HuggingFaceTB/SmolVLM-Instruct
+  parameters: 2.2
+  dtype: bfloat16
+smolvlm2-256m:
+  model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
+  parameters: 0.256
+  dtype: float32
+smolvlm2-2b:
+  model: HuggingFaceTB/SmolVLM2-2.2B-Instruct
+  parameters: 2.2
+  dtype: bfloat16
+blip:
+  model: Salesforce/blip-image-captioning-base
+  parameters: 0.25
+  dtype: float32
+  takes_prompt: false
+blip2:
+  model: Salesforce/blip2-opt-2.7b
+  parameters: 3.7
+  dtype: float16
+  takes_prompt: false
+llava-1.6-mistral-7b:
+  model: llava-hf/llava-v1.6-mistral-7b-hf
+  parameters: 7.6
+  dtype: float16
+llava-1.6-vicuna-7b:
+  model: llava-hf/llava-v1.6-vicuna-7b-hf
+  parameters: 7.1
+  dtype: float16
+paligemma-3b:
+  model: google/paligemma-3b-mix-224
+  parameters: 2.9
+  dtype: bfloat16
+  prompt_form: "<image>{prompt}"
+paligemma2-3b:
+  model: google/paligemma2-3b-mix-224
+  parameters: 3.0
+  dtype: bfloat16
+  prompt_form: "<image>{prompt}"

@@ -1,0 +1,58 @@
+"""What a backend is given, and where it reports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol, Self
+
+from pydantic import Field, model_validator
+
+from murkbench.images import Pixels
+from murkbench.settings import Integer, Number, Settings
+from murkbench.store.journal import Response
+from murkbench.store.keys import without_unset
+
+
+class Decoding(Settings):
+    """Greedy unless `temperature` is above 0. Without `max_tokens`, the task's limit holds."""
+
+    max_tokens: Annotated[Integer, Field(ge=1)] | None = None
+    temperature: Annotated[Number, Field(ge=0)] = 0.0
+    top_p: Annotated[Number, Field(gt=0, le=1)] | None = None
+    top_k: Annotated[Integer, Field(ge=1)] | None = None
+    beams: Annotated[Integer, Field(ge=1)] = 1
+
+    @model_validator(mode="after")
+    def _beams_are_greedy(self) -> Self:
+        if self.beams > 1 and self.sampled:
+            raise ValueError("beam search does not sample: set either `beams` or `temperature`")
+        return self
+
+    @property
+    def sampled(self) -> bool:
+        return self.temperature > 0
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return without_unset(self.model_dump())
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    group: str
+    item: str
+    label: str
+    prompt: str | None
+    decoding: Decoding
+    seed: int
+    pixel_digest: str
+    # Whichever of the two the backend asks for.
+    png: bytes | None = None
+    pixels: Pixels | None = None
+
+
+class Recorder(Protocol):
+    """A backend reports each request once, from any thread, as soon as it knows."""
+
+    def answered(self, responses: Mapping[Request, Response]) -> None: ...
+
+    def failed(self, request: Request, cause: str) -> None: ...
