@@ -1,0 +1,1 @@
+"""From per-item statistics to scores with intervals."""

@@ -1,0 +1,1 @@
+"""Metrics: per-item statistics, and one function from their sums to a score."""

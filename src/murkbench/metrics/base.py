@@ -1,0 +1,97 @@
+"""What every metric is made of."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from murkbench.datasets.items import Item
+from murkbench.images import Pixels
+from murkbench.metrics.tokenizers import Tokenizer
+from murkbench.settings import Settings
+from murkbench.store.resolver import Checkpoint, Resolver
+
+Numbers = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    """A metric with everything resolved. `identity` is all that decides its statistics."""
+
+    name: str
+    outputs: list[str]
+    options: dict[str, Any]
+    identity: dict[str, str]
+    signature: str
+    tokenizer: str | None = None
+    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+
+
+class Corpus:
+    """The items that are scored together, with what metrics share about them."""
+
+    def __init__(
+        self,
+        items: Sequence[Item],
+        tokenizer: Tokenizer,
+        cache: Path,
+        load_image: Callable[[Item], Pixels] | None = None,
+    ) -> None:
+        self.items, self.tokenizer, self.cache, self.load_image = items, tokenizer, cache, load_image
+
+    @functools.cached_property
+    def tokenized_references(self) -> list[list[str]]:
+        tokenized = iter(self.tokenizer.tokenize([text for item in self.items for text in item.references]))
+        return [[next(tokenized) for _ in item.references] for item in self.items]
+
+
+class Metric:
+    """Prepares a corpus's references once, then gives statistics for any number of cells."""
+
+    name: ClassVar[str]
+    # Part of the key: raise it whenever the same input would give other statistics.
+    version: ClassVar[int] = 1
+    outputs: ClassVar[tuple[str, ...]]
+    # The outputs that are drawn and shown at the end of a run.
+    headline: ClassVar[tuple[str, ...]]
+    columns: ClassVar[tuple[str, ...]]
+    definition: ClassVar[str]
+    Options: ClassVar[type[Settings]] = Settings
+    tokenized: ClassVar[bool] = False
+    needs_images: ClassVar[bool] = False
+
+    def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
+        self.spec, self.corpus = spec, corpus
+        self.warnings: list[str] = []
+
+    @classmethod
+    def resolve(cls, options: dict[str, Any], resolver: Resolver) -> tuple[dict[str, Checkpoint], dict[str, str]]:
+        """The checkpoints to load, and how the options read in the signature. May make paths absolute."""
+        return {}, {name: str(value) for name, value in options.items()}
+
+    @classmethod
+    def preflight(cls, spec: MetricSpec) -> None:
+        """Refuse, before any inference, if this machine could not compute the metric."""
+
+    def statistics(self, predictions: Sequence[str]) -> Numbers:
+        """A row of `columns` for each item."""
+        raise NotImplementedError
+
+    @classmethod
+    def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:
+        """Scores from the summed statistics of `count` items. Leading axes, such as resamples, carry over."""
+        return {output: sums[..., index] / count for index, output in enumerate(cls.outputs)}
+
+    def close(self) -> None:
+        """Stop any process that the metric started."""
+
+
+def ratio(numerator: Numbers, denominator: Numbers) -> Numbers:
+    """0 where the denominator is."""
+    shape = np.broadcast(numerator, denominator).shape
+    result: Numbers = np.divide(numerator, denominator, out=np.zeros(shape), where=denominator != 0)
+    return result

@@ -1,0 +1,63 @@
+"""Sentence-BERT similarity: the cosine between a caption's embedding and its references'."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from murkbench.errors import MurkbenchError
+from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
+from murkbench.settings import Settings
+from murkbench.store.manifest import Manifest
+from murkbench.store.resolver import Checkpoint, Resolver
+
+
+class SimilarityOptions(Settings):
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    revision: str | None = None
+    references: Literal["mean", "max"] = "mean"
+
+
+class Similarity(Metric):
+    name = "similarity"
+    outputs = headline = columns = ("similarity",)
+    definition = "sbert-cosine"
+    Options = SimilarityOptions
+
+    @classmethod
+    def resolve(cls, options: dict[str, Any], resolver: Resolver) -> tuple[dict[str, Checkpoint], dict[str, str]]:
+        checkpoint = resolver.checkpoint(options["model"], options["revision"])
+        return {"model": checkpoint}, {"references": options["references"]}
+
+    def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
+        super().__init__(spec, corpus)
+        self._model = load_sentence_model(spec.checkpoints["model"])
+        self._references = per_item(self._embed([text for item in corpus.items for text in item.references]), corpus)
+
+    def statistics(self, predictions: Sequence[str]) -> Numbers:
+        combine = np.mean if self.spec.options["references"] == "mean" else np.max
+        pairs = zip(self._references, self._embed(predictions), strict=True)
+        return np.array([[combine(references @ caption)] for references, caption in pairs], float)
+
+    def _embed(self, texts: Sequence[str]) -> Numbers:
+        vectors: Numbers = self._model.encode(list(texts), normalize_embeddings=True, batch_size=64)
+        # The embedding of no text still resembles every sentence a little. Saying nothing earns 0.
+        vectors[[not text.strip() for text in texts]] = 0
+        return vectors
+
+
+def load_sentence_model(checkpoint: Checkpoint) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    try:
+        model = SentenceTransformer(checkpoint.location, revision=checkpoint.commit)
+    except (OSError, ValueError) as error:
+        raise MurkbenchError(f"could not load {checkpoint.location} as a sentence model: {error}") from error
+    checkpoint.verify(Manifest())
+    return model
+
+
+def per_item(reference_vectors: Numbers, corpus: Corpus) -> list[Numbers]:
+    return np.split(reference_vectors, np.cumsum([len(item.references) for item in corpus.items])[:-1])

@@ -1,0 +1,1 @@
+"""Tables, figures and the summary at the end of a run."""

@@ -1,0 +1,13 @@
+"""Tasks. Each owns its prompts, its cleaning of responses and its metrics."""
+
+from murkbench.errors import unknown
+from murkbench.tasks.base import Task
+from murkbench.tasks.caption import CAPTION
+
+TASKS: dict[str, Task] = {task.name: task for task in (CAPTION,)}
+
+
+def find_task(name: str) -> Task:
+    if name not in TASKS:
+        raise unknown("task", name, TASKS)
+    return TASKS[name]

@@ -1,0 +1,43 @@
+"""What every task is made of."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from murkbench.datasets.items import Item
+from murkbench.datasets.text import Record
+from murkbench.metrics.base import Metric, MetricSpec
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    # The first is the default.
+    prompts: Mapping[str, str]
+    max_tokens: int
+    # "default" is a study's default. Raise `cleaning_version` whenever one would give other text.
+    cleanings: Mapping[str, Callable[[str], str]]
+    cleaning_version: int
+    # What `murkbench score` does to predictions unless asked otherwise.
+    cleaning_elsewhere: str
+    metrics: Sequence[type[Metric]]
+    default_metrics: Sequence[str]
+    # What a response is judged against; None if the item has nothing for this task.
+    truth: Callable[[Item], object]
+    # The item of one line given to `murkbench score`.
+    read_item: Callable[[str, Record], Item]
+
+    def metric(self, name: str) -> type[Metric]:
+        return next(metric for metric in self.metrics if metric.name == name)
+
+    def clean(self, cleaning: str, text: str) -> str:
+        # JSON can carry half of a surrogate pair, which no file or tokeniser can.
+        return self.cleanings[cleaning](text.encode(errors="replace").decode())
+
+    def signature(self, spec: MetricSpec, cleaning: str) -> str:
+        return f"{spec.signature}|clean:{cleaning}-{self.cleaning_version}"
+
+
+def without_thinking(text: str) -> str:
+    """What follows a reasoning model's thoughts. Thoughts that were cut off leave nothing."""
+    return re.split(r"</think(?:ing)?>", text)[-1].partition("<think>")[0].partition("<thinking>")[0]
