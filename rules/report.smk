@@ -1,0 +1,38 @@
+rule stamp:
+    """An empty file named by the study's key. A new key makes the tables and figures again."""
+    output:
+        stamp=touch(launch.path(run.stamp)),
+    localrule: True
+
+
+rule tabulate:
+    input:
+        statistics=launch.paths(run.receipts()),
+        stamp=rules.stamp.output.stamp,
+    output:
+        tables=launch.paths(run.tables()),
+    log:
+        f"{RUN}/tabulate.log",
+    localrule: True
+    conda:
+        "../envs/core.yaml"
+    params:
+        command=command("tabulate"),
+    shell:
+        "{params.command} 2> {log:q}"
+
+
+rule draw:
+    input:
+        tables=rules.tabulate.output.tables,
+    output:
+        figures=launch.paths(run.figures()),
+    log:
+        f"{RUN}/draw.log",
+    localrule: True
+    conda:
+        "../envs/core.yaml"
+    params:
+        command=command("draw"),
+    shell:
+        "{params.command} 2> {log:q}"

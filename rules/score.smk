@@ -1,0 +1,17 @@
+rule score:
+    """Write the missing statistics of one dataset and task under scores/."""
+    input:
+        predictions=of_job(run.scoring_inputs),
+    output:
+        receipt=touch(f"{RUN}/score/{{job}}.done"),
+    log:
+        f"{RUN}/score/{{job}}.log",
+    benchmark:
+        f"{RUN}/score/{{job}}.tsv"
+    conda:
+        "../envs/metrics.yaml"
+    threads: 2
+    params:
+        command=command("score"),
+    shell:
+        "{params.command} {wildcards.job} 2> {log:q}"

@@ -1,0 +1,36 @@
+"""The `murkbench` command."""
+
+import argparse
+import importlib.metadata
+import os
+import sys
+from collections.abc import Sequence
+
+from murkbench.cli import catalogues, dataset, images, init, launcher, plan, score
+from murkbench.errors import MurkbenchError
+
+BAD_INPUT = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="murkbench", description="Measure how vision-language models hold up on degraded images."
+    )
+    parser.add_argument("--version", action="version", version=importlib.metadata.version("murkbench"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (launcher, plan, init, catalogues, images, dataset, score):
+        module.add_commands(commands)
+    arguments, rest = parser.parse_known_args(argv)
+    if rest and "passed_on" not in arguments:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.passed_on = rest
+    try:
+        arguments.command(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (MurkbenchError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    return 0

@@ -1,0 +1,61 @@
+"""`murkbench list`."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from murkbench.cli.common import Commands, add_command, ready_studies
+from murkbench.models.catalogue import catalogue
+from murkbench.noises.conditions import describe_params
+from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.report.tables import aligned
+from murkbench.store.resolver import Resolver
+from murkbench.tasks import TASKS
+
+
+def _noises() -> Iterator[list[str]]:
+    yield ["noise", "levels", "what it is", "parameters at the top level"]
+    noises = NoiseCatalogue(Resolver(Path.cwd()))
+    for name in noises.names():
+        levels = noises.levels(name)
+        yield [name, ",".join(levels), noises.summary(name), describe_params(list(levels.values())[-1])]
+
+
+def _models() -> Iterator[list[str]]:
+    yield ["model", "size", "backend", "checkpoint"]
+    for name, entry in catalogue().items():
+        size = f"{entry['parameters']:g}B" if "parameters" in entry else ""
+        yield [name, size, entry.get("backend", "transformers"), entry["model"]]
+
+
+def _metrics() -> Iterator[list[str]]:
+    yield ["task", "metric", "default", "gives", "options"]
+    for task in TASKS.values():
+        for metric in task.metrics:
+            default = "yes" if metric.name in task.default_metrics else ""
+            yield [
+                task.name,
+                metric.name,
+                default,
+                ", ".join(metric.outputs),
+                ", ".join(metric.Options.model_fields),
+            ]
+
+
+def _studies() -> Iterator[list[str]]:
+    yield ["study", "what it is"]
+    for name, path in ready_studies().items():
+        yield [name, path.read_text("utf-8").partition("\n")[0].lstrip("# ")]
+
+
+_CATALOGUES = {"noises": _noises, "models": _models, "metrics": _metrics, "studies": _studies}
+
+
+def add_commands(commands: Commands) -> None:
+    add_command(commands, "list", show_catalogue).add_argument("catalogue", choices=_CATALOGUES)
+
+
+def show_catalogue(arguments: argparse.Namespace) -> None:
+    """List the noises, models, metrics or ready studies."""
+    rows = list(_CATALOGUES[arguments.catalogue]())
+    print(aligned(rows, text_columns=len(rows[0])))

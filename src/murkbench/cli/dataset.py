@@ -1,0 +1,55 @@
+"""`murkbench dataset`."""
+
+import argparse
+import json
+from collections import Counter
+from pathlib import Path
+
+from murkbench.cli.common import Commands, add_command, warn
+from murkbench.datasets.annotations import FORMATS, read_annotations
+from murkbench.datasets.items import Reading, listing
+
+_ITEMS_SHOWN = 3
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "dataset", show_dataset)
+    parser.add_argument("annotations", type=Path, metavar="ANNOTATIONS")
+    parser.add_argument("--split")
+    parser.add_argument("--format", help=f"one of {', '.join(FORMATS)}; detected if not given")
+    parser.add_argument("--columns", default="", metavar="ROLE=NAME,…", help="such as image=photo,references=text")
+    parser.add_argument("--json", action="store_true", help="print every item, as JSON Lines")
+
+
+def show_dataset(arguments: argparse.Namespace) -> None:
+    """Show how an annotation file is read. The images need not be there."""
+    columns = dict(pair.partition("=")[::2] for pair in arguments.columns.split(",") if pair)
+    reading = read_annotations(arguments.annotations, arguments.format, arguments.split, columns)
+    if arguments.json:
+        for item in reading.items:
+            others = {**({"split": item.split} if item.split else {}), **item.extra}
+            print(json.dumps({"id": item.id, "image": item.image, "references": item.references} | others))
+    else:
+        print(_overview(reading), flush=True)
+    warn(reading.notes)
+
+
+def _overview(reading: Reading) -> str:
+    items = reading.items
+    counts = sorted({len(item.references) for item in items})
+    each = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+    lines = [f"format: {reading.format}", f"items: {len(items):,}, with {each} reference(s) each"]
+    columns = {"split": Counter(item.split for item in items if item.split)}
+    for item in items:
+        for name, value in item.extra.items():
+            columns.setdefault(name, Counter())[value] += 1
+    for name, values in columns.items():
+        if values:
+            lines.append(f"{name}: {listing([f'{value} ({count:,})' for value, count in values.most_common()], 5)}")
+    for item in items[:_ITEMS_SHOWN]:
+        lines += [
+            "",
+            f"id {item.id}, image {item.image}",
+            *(f"  {reference}" for reference in item.references),
+        ]
+    return "\n".join(lines)

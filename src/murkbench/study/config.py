@@ -1,0 +1,73 @@
+"""The shape of a study's YAML file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from murkbench.datasets.text import read_text
+from murkbench.errors import located
+from murkbench.models.requests import Decoding
+from murkbench.noises.definitions import NoiseDefinition
+from murkbench.settings import Integer, OneOrMore, Settings, parse_yaml, validate
+
+AtLeastOne = Annotated[Integer, Field(ge=1)]
+
+
+class DatasetConfig(Settings):
+    annotations: str | None = None
+    hub: str | None = None
+    revision: str | None = None
+    images: str | None = None
+    format: str | None = None
+    columns: dict[str, str] = {}
+    split: str | None = None
+    ids: list[str] | str | None = None
+    limit: AtLeastOne | None = None
+    max_references: AtLeastOne | None = None
+    skip_unreadable: bool = False
+    resize: Annotated[AtLeastOne, Field(le=12_000)] | None = None
+    shard_size: AtLeastOne | None = None
+    tasks: Annotated[list[str] | None, OneOrMore] = None
+    # These two have several forms, which `named_entries` reads.
+    prompts: Any = None
+    noises: Any = None
+    decoding: Decoding = Field(default_factory=Decoding)
+    cleaning: str = "default"
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.annotations) == bool(self.hub):
+            raise ValueError("give one source: `annotations` (a file) or `hub` (a Hugging Face dataset)")
+        if self.revision and not self.hub:
+            raise ValueError("`revision` goes with `hub`")
+        return self
+
+
+class StudyConfig(Settings):
+    seed: Annotated[Integer, Field(ge=0)] = 0
+    results: str = "results"
+    keep_images: bool = True
+    shard_size: AtLeastOne = 256
+    tokenizer: Literal["auto", "ptb", "nltk"] = "auto"
+    noises: dict[str, NoiseDefinition] = {}
+    datasets: Annotated[dict[str, DatasetConfig], Field(min_length=1)]
+    models: Any
+    metrics: dict[str, Any] = {}
+
+    @field_validator("noises", "metrics", mode="before")
+    @classmethod
+    def _blank_is_empty(cls, section: Any) -> Any:
+        return {} if section is None else section
+
+    @field_validator("models")
+    @classmethod
+    def _has_a_model(cls, models: Any) -> Any:
+        if not models:
+            raise ValueError("name at least one model; `murkbench list models` has some")
+        return models
+
+
+def load_config(path: Path) -> StudyConfig:
+    with located(path):
+        return validate(StudyConfig, parse_yaml(read_text(path, [])))

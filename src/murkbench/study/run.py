@@ -1,0 +1,128 @@
+"""One run of a plan: its hold on the results folder, and the files that stand for its jobs."""
+
+import functools
+import shutil
+import time
+import uuid
+from pathlib import Path
+
+from murkbench.errors import MurkbenchError
+from murkbench.store.layout import Layout
+from murkbench.store.leases import Lease
+from murkbench.store.resolver import Resolver
+from murkbench.study import outputs
+from murkbench.study.plan import ImageShard, Plan
+from murkbench.tasks import TASKS
+
+_RUNS_KEPT = 5
+
+
+class Run:
+    """The inputs it gives a job are only those that don't exist yet, so no file's age can cause work."""
+
+    def __init__(self, plan: Plan, plan_file: Path | None = None) -> None:
+        self.plan, self.layout = plan, plan.files.layout
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
+        self.plan_file = plan_file or self.layout.plan(name)
+        self.folder = self.plan_file.parent
+        self.stamp = outputs.stamp(plan.files, plan.reported)
+        self._was_stamped = self.stamp.exists()
+        self._lease: Lease | None = None
+
+    def start(self, resolver: Resolver) -> None:
+        """Take the results folder. Nothing is written before this, so a dry run leaves no trace."""
+        self._lease = Lease(self.layout.leases, "run", conflicts=lambda _: True)
+        # A job of an earlier run that is still in a queue finds its plan gone, and does nothing.
+        earlier = sorted(self.layout.runs.glob("*/"))
+        for folder in earlier:
+            (folder / self.plan_file.name).unlink(missing_ok=True)
+        self._lease.check()
+        if self.stamp.exists() != self._was_stamped:
+            raise MurkbenchError("another run changed the results while this one was being planned. Run again.")
+        for folder in earlier[: 1 - _RUNS_KEPT]:
+            shutil.rmtree(folder, ignore_errors=True)
+        resolver.save()
+        if self.plan.has_work or not self._was_stamped:
+            _retire_outputs(self.layout, self.stamp)
+        for cell in self.plan.cells_asking:
+            for path in self.plan.files.all_scores(self.plan.study.cells[cell]):
+                path.unlink(missing_ok=True)
+        self.plan.freeze(self.plan_file)
+        self.stamp.parent.mkdir(exist_ok=True)
+
+    def finish(self) -> None:
+        if self._lease:
+            self._lease.release()
+
+    def receipts(self) -> list[Path]:
+        """Jobs that write many files have a receipt as their output, as Snakemake deletes a failed job's outputs."""
+        stages = {"assemble": self.plan.assembly, "score": self.plan.scoring, "measure": self.plan.measuring}
+        return [self._receipt(stage, index) for stage, jobs in stages.items() for index in range(len(jobs))]
+
+    def tables(self) -> list[Path]:
+        return list(outputs.table_paths(self.layout).values())
+
+    def figures(self) -> list[Path]:
+        return [
+            path for each in outputs.curves(self.plan.files, self.plan.reported) for path in each.paths(self.layout)
+        ]
+
+    @functools.cached_property
+    def missing_image_shards(self) -> dict[Path, ImageShard]:
+        """Every shard of the selected conditions that isn't stored, whether or not a request needs it."""
+        study = self.plan.study
+        conditions = dict.fromkeys((c.dataset, c.condition) for c in map(study.cells.__getitem__, self.plan.selected))
+        shards = (ImageShard(*each, shard) for each in conditions for shard in study.datasets[each[0]].shards)
+        return {path: shard for shard in shards if not (path := self.plan.image_path(shard)).exists()}
+
+    def missing_pack(self, dataset: str) -> list[Path]:
+        return [pack] if (pack := self._packs[dataset]) and not pack.exists() else []
+
+    @functools.cached_property
+    def _packs(self) -> dict[str, Path | None]:
+        return {name: self.plan.files.pack(name) for name in self.plan.study.datasets}
+
+    def inference_inputs(self, index: int) -> list[Path]:
+        job = self.plan.inference[index]
+        datasets = dict.fromkeys(self.plan.study.cells[batch.cell].dataset for batch in job.batches)
+        packs = [pack for dataset in datasets for pack in self.missing_pack(dataset)]
+        return [*packs, *map(self.plan.image_path, self.plan.shards_to_store(job))]
+
+    def computes_here(self, index: int) -> bool:
+        return self.plan.study.models[self.plan.inference[index].model].settings.computes_here
+
+    def assembly_inputs(self, index: int) -> list[Path]:
+        models = self.plan.study.models
+        key = models[list(self.plan.assembly)[index]].key
+        return [self._receipt("infer", n) for n, job in enumerate(self.plan.inference) if models[job.model].key == key]
+
+    def scoring_inputs(self, index: int) -> list[Path]:
+        job, study = self.plan.scoring[index], self.plan.study
+        models = {study.cells[cell].model for cell in job.cells}
+        shards = [self._receipt("assemble", n) for n, model in enumerate(self.plan.assembly) if model in models]
+        sees_images = any(TASKS[job.task].metric(spec.name).needs_images for spec in study.metrics[job.task])
+        return [*shards, *(self.missing_pack(job.dataset) if sees_images else [])]
+
+    def measuring_inputs(self, index: int) -> list[Path]:
+        """A costly condition is read from its first shard, if this run stores that, and not made twice."""
+        name, conditions = list(self.plan.measuring.items())[index]
+        stored = {shard for job in self.plan.inference for shard in self.plan.shards_to_store(job)}
+        costly = (ImageShard(name, n, 0) for n in conditions if self.plan.study.datasets[name].conditions[n].costly)
+        return [
+            *self.missing_pack(name),
+            *(self.plan.image_path(shard) for shard in costly if shard in stored),
+        ]
+
+    def _receipt(self, stage: str, index: int) -> Path:
+        return self.folder / stage / f"{index}.done"
+
+
+def _retire_outputs(layout: Layout, stamp: Path) -> None:
+    """Move tables and figures aside, so that a run that fails leaves none that look current."""
+    for other in set(layout.stamps.glob("*")) - {stamp}:
+        other.unlink()
+    for folder in (layout.tables, layout.figures):
+        if any(path.is_file() for path in folder.rglob("*")):
+            shutil.rmtree(layout.previous / folder.name, ignore_errors=True)
+            layout.previous.mkdir(exist_ok=True)
+            folder.rename(layout.previous / folder.name)

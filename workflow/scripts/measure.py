@@ -1,0 +1,4 @@
+from murkbench.jobs.entry import run_job
+from murkbench.jobs.measure import measure
+
+run_job(measure)
