@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PINNED := --constraint constraints.txt
+
+.PHONY: setup demo test lint constraints
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("murkbench needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(PINNED) --editable '.[dev]'
+	@# The tests' ImageNet-C reference. Its own dependencies would replace headless OpenCV.
+	$(BIN)/pip install --quiet $(PINNED) --no-deps imagecorruptions-imaug
+	touch $@
+
+demo: setup
+	$(BIN)/murkbench run
+
+test: setup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins what is in .venv. torch pins its own CUDA packages, which differ by platform.
+constraints:
+	$(BIN)/pip list --format=freeze --exclude-editable | grep -viE '^(pip|setuptools|triton|nvidia-.*|cuda-.*)==' > constraints.txt

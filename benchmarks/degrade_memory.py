@@ -1,0 +1,52 @@
+"""Peak memory of a degrading job on 2550×3300 pages, for a small and a larger dataset."""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import cv2
+import skimage.data
+
+from murkbench.cli.common import WORKFLOW
+from murkbench.study.build import load_study
+from murkbench.study.plan import make_plan
+from murkbench.study.run import Run
+
+NOISES = ["low_light_noise", "page_blur", "perspective", "glass_blur", "zoom_blur", "shot_noise", "fog", "spatter"]
+SIZES = (4, 32)
+
+
+def peak_megabytes(folder: Path, pages: int) -> list[float]:
+    dataset = {"annotations": "pages.csv", "limit": pages, "noises": {noise: [5] for noise in NOISES}}
+    model = {"base_url": "http://127.0.0.1:1/v1", "model": "never asked"}
+    config = {"datasets": {"pages": dataset}, "models": {"m": model}, "metrics": {"caption": ["bleu"]}}
+    (folder / "config.yaml").write_text(json.dumps(config))
+    study, resolver = load_study(folder / "config.yaml")
+    run = Run(make_plan(study, list(range(len(study.cells)))))
+    run.start(resolver)
+    peaks = []
+    for condition in range(1, len(NOISES) + 1):
+        script = WORKFLOW / "workflow/scripts/degrade.py"
+        job = os.spawnv(
+            os.P_NOWAIT, sys.executable, [sys.executable, "-P", script, run.plan_file, f"pages:{condition}:0"]
+        )
+        _, status, usage = os.wait4(job, 0)
+        assert status == 0
+        peaks.append(usage.ru_maxrss / 1024)
+    run.finish()
+    return peaks
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        page = cv2.resize(skimage.data.page(), (2550, 3300))
+        for number in range(max(SIZES)):
+            page[0, 0] = number
+            cv2.imwrite(f"{name}/{number}.png", page)
+        Path(name, "pages.csv").write_text("image,caption\n" + "".join(f"{n}.png,a page\n" for n in range(max(SIZES))))
+        small, large = (peak_megabytes(Path(name), pages) for pages in SIZES)
+    print(f"{'peak MB':16} {SIZES[0]:>3} pages {SIZES[1]:>3} pages  ratio")
+    for noise, few, many in zip(NOISES, small, large, strict=True):
+        print(f"{noise:16} {few:9.0f} {many:9.0f} {many / few:6.2f}")

@@ -1,0 +1,124 @@
+import json
+import shutil
+
+import pytest
+from support import tiny_models
+
+from murkbench.errors import MurkbenchError
+from murkbench.jobs.infer import infer
+from murkbench.models import transformers_backend
+from murkbench.models.catalogue import catalogue
+
+
+@pytest.fixture
+def local(study, monkeypatch):
+    """A study of a tiny local model, whose `asked()` runs it and gives the loads and requests it took."""
+    tiny_models.save(tiny_models.llava_next, study.root / "checkpoints/best")
+    study.model = {"model": "checkpoints/best", "batch_size": 5}
+    study.config["models"] = {"tuned": study.model}
+    study.dataset["decoding"] = {"max_tokens": 6}
+    batches, generate = [], transformers_backend._Generator.generate
+    monkeypatch.setattr(
+        transformers_backend._Generator,
+        "generate",
+        lambda self, batch: batches.append((self, len(batch))) or generate(self, batch),
+    )
+
+    def asked():
+        batches.clear()
+        study.run_jobs()
+        return len({model for model, _ in batches}), sum(size for _, size in batches)
+
+    study.asked = asked
+    return study
+
+
+def responses(study):
+    paths = sorted(study.results.glob("predictions/**/*.jsonl"))
+    return [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+
+
+def test_one_load_serves_every_shard_and_operational_settings_cost_nothing(local):
+    local.config["shard_size"] = 1
+    assert local.asked() == (1, 12)
+    assert len(local.table("models")[0]["revision"]) == 32
+    (local.root / "checkpoints/best").rename(local.root / "checkpoints/moved")
+    local.model |= {"model": "checkpoints/moved", "batch_size": 2, "device": "cpu"}
+    local.config["models"] = {"renamed": local.model, "twin": local.model}
+    assert local.asked() == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "change", [{"dtype": "bfloat16"}, {"processor": {"do_normalize": False}}, {"prompt_form": "<image>{prompt}"}]
+)
+def test_a_changed_setting_asks_again_and_takes_effect(local, change):
+    local.dataset["decoding"] = {"max_tokens": 20}
+    local.asked()
+    before = {(row["pixels"], row["text"]) for row in responses(local)}
+    local.model |= change
+    assert local.asked() == (1, 12)
+    assert {(row["pixels"], row["text"]) for row in responses(local)} > before
+
+
+def test_a_checkpoint_overwritten_in_place_asks_again(local):
+    local.asked()
+    tiny_models.save(tiny_models.llava_next, local.root / "checkpoints/best", seed=1)
+    assert local.asked() == (1, 12)
+
+
+def test_a_checkpoint_overwritten_after_planning_is_refused(local):
+    plan = local.plan()
+    tiny_models.save(tiny_models.llava_next, local.root / "checkpoints/best", seed=1)
+    with pytest.raises(MurkbenchError, match="changed after this run was planned"):
+        infer(plan, "0", 1)
+
+
+@pytest.mark.parametrize("decoding", [{}, {"temperature": 1.5, "top_k": 20, "top_p": 0.9}, {"beams": 2}])
+def test_responses_do_not_depend_on_the_batch(local, decoding):
+    local.dataset |= {"prompts": ["short", "basic"], "decoding": {"max_tokens": 12, **decoding}}
+    local.asked()
+    batched = responses(local)
+    assert len({row["text"] for row in batched}) > 1
+    assert all(row["completion_tokens"] == 12 for row in batched if row["finish_reason"] == "length")
+    shutil.rmtree(local.results)
+    local.model["batch_size"] = 1
+    local.asked()
+    assert responses(local) == batched
+
+
+def test_a_misspelt_processor_option_is_refused(local):
+    local.model["processor"] = {"do_normalise": False}
+    with pytest.raises(MurkbenchError, match="Did you mean 'do_normalize'"):
+        local.run_jobs()
+
+
+@pytest.mark.parametrize(
+    ("entry", "family"),
+    [("blip", "blip"), ("blip2", "blip2"), ("llava-1.6-mistral-7b", "llava_next"), ("paligemma-3b", "paligemma")],
+)
+def test_each_family_answers_through_its_catalogue_entry(study, entry, family):
+    tiny_models.save(getattr(tiny_models, family), study.root / "tiny")
+    study.config["models"] = {entry: {"model": "tiny", "dtype": "float32"}}
+    study.dataset |= {"decoding": {"max_tokens": 5}, "noises": {}, "prompts": ["basic"]}
+    study.run_jobs()
+    rows = responses(study)
+    assert len(rows) == 4 and all(1 <= row["completion_tokens"] <= 5 for row in rows)
+    assert all((row["prompt_tokens"] is not None) == catalogue()[entry].get("takes_prompt", True) for row in rows)
+
+
+def test_smolvlm_gives_the_reference_captions_of_real_photos(study, shared):
+    coco = shared / "data/coco"
+    study.config["datasets"] = {
+        "coco": {
+            "annotations": str(coco / "captions_24.json"),
+            "images": str(coco / "images"),
+            "decoding": {"max_tokens": 30},
+        }
+    }
+    study.config["models"] = {"smolvlm-256m": {"processor": {"do_image_splitting": False}}}
+    study.config["metrics"] = {"caption": ["similarity"]}
+    study.run()
+    expected = json.loads((coco / "smolvlm_256m_clean.json").read_text())
+    assert sum(row["text"].strip() == expected[f"{int(row['id']):012}.jpg"] for row in responses(study)) >= 22
+    assert float(study.table()[0]["value"]) == pytest.approx(0.57, abs=0.01)
+    assert study.table("models")[0]["revision"] in (study.results / "lock.json").read_text()

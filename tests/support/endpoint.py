@@ -1,0 +1,79 @@
+"""A stand-in chat endpoint on loopback, for counting requests and planting faults."""
+
+import base64
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+WORDS = ["a", "red", "dog", "runs", "on", "the", "grass", "near", "two", "cats"]
+
+
+def image_bytes(body):
+    return base64.b64decode(body["messages"][-1]["content"][0]["image_url"]["url"].partition(",")[2])
+
+
+def reply(text, finish_reason="stop"):
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 7}}
+
+
+def fingerprint(body):
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).digest()
+
+
+def caption(body):
+    """The same request always gets the same caption, and any other request another."""
+    return " ".join(WORDS[byte % len(WORDS)] for byte in fingerprint(body)[:9])
+
+
+class Endpoint(ThreadingHTTPServer):
+    """`fault(body)` may return (status, JSON[, headers]) to send, "drop" to hang up, or None to answer."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.fault = lambda body: None
+        self.bodies, self.headers = [], []
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """Tests kill clients on purpose."""
+
+    def take(self):
+        """The requests since the last call."""
+        bodies, self.bodies = self.bodies, []
+        return bodies
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.bodies.append(body)
+        self.server.headers.append(self.headers)
+        outcome = self.server.fault(body) or reply(caption(body))
+        if outcome == "drop":
+            self.close_connection = True
+            return
+        status, content, *headers = outcome
+        data = json.dumps(content).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(data), **dict(*headers)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,94 @@
+"""Random-weight models of the real architectures, small enough to build in a test."""
+
+import string
+
+import torch
+import transformers as tf
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+SMALL = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+VISION = {**SMALL, "image_size": 32, "patch_size": 16}
+SQUARE = {"height": 32, "width": 32}
+TEMPLATE = (
+    "{% for m in messages %}{{ m.role }} {% for c in m.content %}"
+    "{{ '<image>' if c.type == 'image' else c.text }} {% endfor %}{% endfor %}assistant"
+)
+VOCABULARY = ["<pad>", "<s>", "<unk>", "</s>", "<image>", *string.ascii_letters, *string.digits, " ", "."]
+TEXT = {**SMALL, "vocab_size": len(VOCABULARY), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 3}
+# Large weights make the output depend on the image and the prompt.
+LIVELY = {"initializer_range": 0.5}
+
+
+def tokenizer(wrapped=False, **options):
+    core = Tokenizer(models.WordLevel({token: index for index, token in enumerate(VOCABULARY)}, "<unk>"))
+    core.pre_tokenizer = pre_tokenizers.Split("", "isolated")
+    if wrapped:
+        core.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 1), ("</s>", 3)])
+    specials = {"pad_token": "<pad>", "bos_token": "<s>", "unk_token": "<unk>", "eos_token": "</s>"}
+    return tf.PreTrainedTokenizerFast(tokenizer_object=core, **specials, **options)
+
+
+def _with_image_token():
+    return tokenizer(extra_special_tokens={"image_token": "<image>"})
+
+
+def llava_next():
+    grid = [[32, 32], [32, 64], [64, 32]]
+    images = tf.LlavaNextImageProcessor(size={"shortest_edge": 32}, crop_size=SQUARE, image_grid_pinpoints=grid)
+    processor = tf.LlavaNextProcessor(
+        images, _with_image_token(), 16, "default", chat_template=TEMPLATE, num_additional_image_tokens=1
+    )
+    config = tf.LlavaNextConfig(
+        vision_config=tf.CLIPVisionConfig(**VISION),
+        text_config=tf.LlamaConfig(**TEXT, **LIVELY),
+        image_token_index=4,
+        image_grid_pinpoints=grid,
+        vision_feature_layer=-1,
+    )
+    return tf.LlavaNextForConditionalGeneration(config), processor
+
+
+def blip():
+    text = {**TEXT, **LIVELY, "sep_token_id": 3, "encoder_hidden_size": 32}
+    config = tf.BlipConfig(text_config=text, vision_config={**VISION, **LIVELY})
+    return tf.BlipForConditionalGeneration(config), tf.BlipProcessor(tf.BlipImageProcessor(size=SQUARE), tokenizer())
+
+
+def blip2():
+    text = tf.OPTConfig(
+        **{k: v for k, v in TEXT.items() if k != "intermediate_size"}, ffn_dim=32, word_embed_proj_dim=32
+    )
+    config = tf.Blip2Config(
+        vision_config=VISION, qformer_config=SMALL, text_config=text.to_dict(), num_query_tokens=4, image_token_index=4
+    )
+    processor = tf.Blip2Processor(tf.BlipImageProcessor(size=SQUARE), tokenizer(), num_query_tokens=4)
+    return tf.Blip2ForConditionalGeneration(config), processor
+
+
+def paligemma():
+    images = tf.SiglipImageProcessor(size=SQUARE)
+    images.image_seq_length = 4
+    processor = tf.PaliGemmaProcessor(images, _with_image_token())
+    text = {**TEXT, **LIVELY, "vocab_size": len(processor.tokenizer), "head_dim": 16, "num_key_value_heads": 1}
+    config = tf.PaliGemmaConfig(
+        vision_config=tf.SiglipVisionConfig(**VISION, vision_use_head=False),
+        text_config=tf.GemmaConfig(**text),
+        image_token_index=4,
+        projection_dim=32,
+        hidden_size=32,
+    )
+    return tf.PaliGemmaForConditionalGeneration(config), processor
+
+
+def clip():
+    config = tf.CLIPConfig(text_config={**TEXT, "max_position_embeddings": 77}, vision_config=VISION, projection_dim=4)
+    images = tf.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=SQUARE)
+    names = ["input_ids", "attention_mask"]
+    return tf.CLIPModel(config), tf.CLIPProcessor(images, tokenizer(wrapped=True, model_input_names=names))
+
+
+def save(build, folder, seed=0):
+    torch.manual_seed(seed)
+    for part in build():
+        part.save_pretrained(folder)
+    return folder
