@@ -1,4 +1,4 @@
-# The demo: a small model on six photos, clean and degraded. A few minutes on 2 cores.
+# The demo: a small model on six photos and four exam pages, clean and degraded. About five minutes on 2 cores.
 # Edit it and run again: only what is new is computed. docs/config.md explains every key.
 
 seed: 0
@@ -17,6 +17,16 @@ datasets:
       gaussian_blur: [medium, high]
       jpeg_compression: [high]
       pixelate: [high]
+  exam:
+    # Generated maths tasks, typeset one to a page. Your own: `questions: questions.jsonl`.
+    questions:
+      - {generate: multiple_choice, count: 4}
+    page: {width: 3.4, height: 3.4, margin: 0.15, dpi: 150, font_size: 14}   # small, so that a small model can read it
+    tasks: [ocr, vqa]
+    prompts: [read, direct]
+    decoding: {max_tokens: 64}
+    noises:
+      page_blur: [4, 7]
 
 models:               # see `murkbench list models`
   smolvlm-256m:

@@ -15,7 +15,7 @@ from murkbench.study.plan import make_plan
 from murkbench.study.run import Run
 
 NOISES = ["low_light_noise", "page_blur", "perspective", "glass_blur", "zoom_blur", "shot_noise", "fog", "spatter"]
-SIZES = (4, 32)
+SIZES = (16, 64)
 
 
 def peak_megabytes(folder: Path, pages: int) -> list[float]:

@@ -1,5 +1,5 @@
 rule pack:
-    """Unpack the images of a dataset that has no image files."""
+    """Unpack or render the images of a dataset that has no image files."""
     output:
         originals=f"{RESULTS}/datasets/{{dataset}}/{{key}}.zip",
     log:
@@ -8,7 +8,8 @@ rule pack:
         f"{RUN}/pack/{{dataset}}-{{key}}.tsv"
     conda:
         "../envs/core.yaml"
+    threads: 4
     params:
         command=command("pack"),
     shell:
-        "{params.command} {wildcards.dataset} 2> {log:q}"
+        "{params.command} {wildcards.dataset} --threads {threads} 2> {log:q}"

@@ -1,7 +1,9 @@
-"""Scores with seeded 95% percentile-bootstrap intervals over items."""
+"""Scores with 95% intervals: a seeded percentile bootstrap over items, or Wilson's for a proportion."""
 
 import functools
+import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -21,13 +23,24 @@ class Estimate:
 def estimate(metric: type[Metric], statistics: Numbers, seed: int) -> dict[str, Estimate]:
     count = len(statistics)
     values = metric.aggregate(statistics.sum(axis=0), count)
-    if count < 2:
-        return {name: Estimate(float(value), None, None) for name, value in values.items()}
     resampled = metric.aggregate(_resample_weights(count, seed) @ statistics, count)
-    return {
-        name: Estimate(float(value), *map(float, np.quantile(resampled[name], [0.025, 0.975])))
-        for name, value in values.items()
-    }
+    estimates = {}
+    for name, value in values.items():
+        if name in metric.proportions:
+            estimates[name] = Estimate(float(value), *wilson(float(value), count))
+        elif count < 2:
+            estimates[name] = Estimate(float(value), None, None)
+        else:
+            estimates[name] = Estimate(float(value), *map(float, np.quantile(resampled[name], [0.025, 0.975])))
+    return estimates
+
+
+def wilson(share: float, count: int) -> tuple[float, float]:
+    """Unlike the bootstrap's, this interval has a width even when all or none are right."""
+    spread = NormalDist().inv_cdf(0.975) ** 2 / count
+    reach = math.sqrt(spread * (share * (1 - share) + spread / 4))
+    low, high = ((share + spread / 2 + side * reach) / (1 + spread) for side in (-1, 1))
+    return (low if share > 0 else 0.0), (high if share < 1 else 1.0)
 
 
 @functools.lru_cache(maxsize=1)

@@ -37,7 +37,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--references", type=Path, help="an annotation file, for predictions without references")
     parser.add_argument("--images", type=Path, help="the folder of the images, for clip_score")
     parser.add_argument("--tokenizer", choices=["auto", "ptb", "nltk"], default="auto")
-    parser.add_argument("--cleaning", help="none, default or strict; captions get none unless asked")
+    parser.add_argument("--cleaning", help="none, default or strict; captions get none unless asked, the rest default")
     parser.add_argument("--seed", type=int, default=0, help="of the intervals")
     parser.add_argument("--items", type=Path, metavar="OUT.jsonl", help="write each item's scores here")
     parser.add_argument("--json", action="store_true")
@@ -72,6 +72,8 @@ def score(arguments: argparse.Namespace) -> None:
                     estimate(metric, statistics, abs(arguments.seed)),
                     metric.aggregate(statistics, 1),
                 )
+                for line, details in zip(lines, scorer.details(spec, predictions), strict=True):
+                    line |= details
                 for output in spec.outputs:
                     metrics[output] = asdict(estimates[output]) | {"signature": task.signature(spec, cleaning)}
                     for line, value in zip(lines, per_item[output].tolist(), strict=True):
@@ -91,6 +93,8 @@ def _read(task: Task, arguments: argparse.Namespace, warnings: list[str]) -> tup
         lines = read_prediction_records(arguments.predictions, warnings)
         if reading:
             items = with_ids(reading.items, [item_id for item_id, _, _ in lines])
+            if not all(map(task.truth, items)):
+                raise MurkbenchError(f"--references reads captions. For {task.name}, put the truth on each line.")
             if unanswered := len(reading.items) - len(items):
                 warnings.append(f"{unanswered:,} items of {arguments.references} have no prediction and are not scored")
         else:

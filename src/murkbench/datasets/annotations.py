@@ -1,6 +1,5 @@
 """Reads an annotation file in whichever format its content shows."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from murkbench.datasets.caption_formats import TOKEN_LINE, read_coco, read_karpa
 from murkbench.datasets.caption_tables import items_from_records
 from murkbench.datasets.columns import Columns
 from murkbench.datasets.delimited import delimited_records
-from murkbench.datasets.items import Item, Reading, listing
+from murkbench.datasets.items import Item, Reading, in_split, listing, refuse_repeated_ids
 from murkbench.datasets.text import json_records, looks_like_json, parse_json_values, read_text, to_record
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.store.manifest import Manifest
@@ -51,9 +50,8 @@ def read_annotations(
             reader, items = "parquet", _read_arrow(files, columns or {}, manifest or Manifest(), notes)
         else:
             reader, items = _read_text_format(read_text(path, notes), reader, columns or {}, notes)
-        items = _with_references(_in_split(items, split, notes), notes)
-        if repeated := [name for name, count in Counter(item.id for item in items).items() if count > 1]:
-            raise MurkbenchError(f"these ids belong to more than one item: {listing(repeated)}")
+        items = _with_references(in_split(items, split, notes), notes)
+        refuse_repeated_ids(items)
     return Reading(reader, items, notes)
 
 
@@ -94,19 +92,6 @@ def _json_format(document: Mapping[str, object]) -> str:
         return "json"
     has_sentences = images and "sentences" in to_record("images[0]", images[0]).fields
     return "karpathy" if has_sentences else "coco"
-
-
-def _in_split(items: list[Item], split: str | None, notes: list[str]) -> list[Item]:
-    splits = sorted({item.split for item in items if item.split})
-    if split is None:
-        if len(splits) > 1:
-            notes.append(f"no `split` is set, so all of {', '.join(splits)} are used")
-        return items
-    if not splits:
-        raise MurkbenchError(f"`split: {split}` is set, but the file has no splits. Remove it, or use `ids`.")
-    if split not in splits:
-        raise unknown("split", split, splits)
-    return [item for item in items if item.split == split]
 
 
 def _with_references(items: list[Item], notes: list[str]) -> list[Item]:

@@ -21,6 +21,11 @@ _NAMES: dict[str, list[list[str]]] = {
         ["answer"],
     ],
     "split": [["split"]],
+    "question": [["question"], ["problem", "query"]],
+    "passage": [["passage"], ["context"]],
+    "choices": [["choices", "options"]],
+    "answer": [["answer", "answers"], ["correct", "correct_answer", "label"]],
+    "text": [["text"], ["reference", "transcript", "transcription", "ground_truth"]],
 }
 _NUMBERED_CAPTION = re.compile(r"(caption|reference|ref|sentence)_?\d+")
 

@@ -1,4 +1,4 @@
-"""Finds and decodes every image once, before any inference, to learn its digest and size."""
+"""Decodes or typesets every image once, before any inference, to learn its digest and size."""
 
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -8,6 +8,8 @@ from murkbench.datasets.arrow_files import embedded_images
 from murkbench.datasets.items import Embedded, Item, listing
 from murkbench.errors import MurkbenchError
 from murkbench.images import decode_image, read_file
+from murkbench.pages.exercise import PageLayout
+from murkbench.pages.typeset import checked_size, compose
 from murkbench.store.keys import digest_of
 from murkbench.store.manifest import Manifest
 from murkbench.threads import available_cores, map_ahead
@@ -16,7 +18,12 @@ _MOST_WORKERS = 8
 
 
 def inspect_images(
-    items: list[Item], folder: Path, manifest: Manifest, skip_unreadable: bool, notes: list[str]
+    items: list[Item],
+    folder: Path,
+    manifest: Manifest,
+    skip_unreadable: bool,
+    notes: list[str],
+    layout: PageLayout | None = None,
 ) -> list[Item]:
     workers = min(available_cores(), _MOST_WORKERS)
     places = {(item.embedded.file, item.embedded.column) for item in items if item.embedded}
@@ -24,6 +31,8 @@ def inspect_images(
 
     def inspect(item: Item) -> Item | str:
         try:
+            if item.exercise or item.page:
+                return typeset_item(item, layout or PageLayout(), manifest)
             if isinstance(item.embedded, Embedded):
                 facts = in_files[item.embedded.file, item.embedded.column][item.embedded.row]
             else:
@@ -32,18 +41,32 @@ def inspect_images(
                 facts = manifest.recall("image", file, lambda: _facts(read_file(file)))
         except MurkbenchError as error:
             facts = {"fault": str(error)}
-        return f"{item.image}: {facts['fault']}" if "fault" in facts else replace(item, **facts)
+        return f"{item.image or item.id}: {facts['fault']}" if "fault" in facts else replace(item, **facts)
 
     results = list(map_ahead(inspect, items, workers, ahead=64))
     readable = [result for result in results if isinstance(result, Item)]
     faults = sorted(result for result in results if isinstance(result, str))
     if faults and not (skip_unreadable and readable):
-        advice = "Mend them, or set `skip_unreadable: true`." if readable else "Is `images` the right folder?"
+        has_files = any(item.image for item in items)
+        what = f"images in {folder} can't be read" if has_files else "questions can't be typeset"
+        hint = "Is `images` the right folder?" if has_files else "Is `page` large enough?"
+        advice = "Mend them, or set `skip_unreadable: true`." if readable else hint
         lines = "".join(f"\n  {fault}" for fault in faults)
-        raise MurkbenchError(f"{len(faults):,} of {len(items):,} images in {folder} can't be read:{lines}\n{advice}")
+        raise MurkbenchError(f"{len(faults):,} of {len(items):,} {what}:{lines}\n{advice}")
     if faults:
-        notes.append(f"skipped {len(faults):,} unreadable image(s): {listing(faults, most=len(faults))}")
+        notes.append(f"skipped {len(faults):,} unreadable item(s): {listing(faults, most=len(faults))}")
     return readable
+
+
+def typeset_item(item: Item, layout: PageLayout, manifest: Manifest) -> Item:
+    """The item with its exercise turned into a page. One without an exercise comes back as it is."""
+    if item.exercise is None:
+        return item
+    page, text, choices = compose(item.exercise, layout)
+    width, height = manifest.remember(f"page:{page.digest}:{layout.height}", lambda: checked_size(page))
+    return replace(
+        item, exercise=None, page=page, text=text, choices=choices, digest=page.digest, width=width, height=height
+    )
 
 
 def _find(folder: Path, name: str) -> Path:

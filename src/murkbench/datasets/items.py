@@ -1,6 +1,11 @@
 """An item: an image with what a model's response to it is judged against."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+
+from murkbench.errors import MurkbenchError, unknown
+from murkbench.pages.exercise import Exercise
+from murkbench.pages.typeset import Page
 
 
 @dataclass(frozen=True)
@@ -17,12 +22,21 @@ class Item:
     id: str
     image: str
     references: tuple[str, ...] = ()
+    # The text in the image, for OCR.
+    text: str | None = None
+    # Every answer that is right; with `choices`, their letters.
+    answers: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    # A question that is not in the image, and so goes into the prompt.
+    question: str = ""
     split: str | None = None
     # The file's other columns, for breakdowns.
     extra: dict[str, str] = field(default_factory=dict)
-    # Where the image's bytes are: in a file of its own, or embedded.
+    # Where the image's bytes are: in a file of its own, embedded, or on a page typeset from an exercise.
     file: str = ""
     embedded: Embedded | None = None
+    exercise: Exercise | None = None
+    page: Page | None = None
     # Known once the image has been inspected.
     digest: str = ""
     width: int = 0
@@ -41,3 +55,21 @@ class Reading:
 def listing(names: list[str], most: int = 10) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def in_split(items: list[Item], split: str | None, notes: list[str]) -> list[Item]:
+    splits = sorted({item.split for item in items if item.split})
+    if split is None:
+        if len(splits) > 1:
+            notes.append(f"no `split` is set, so all of {', '.join(splits)} are used")
+        return items
+    if not splits:
+        raise MurkbenchError(f"`split: {split}` is set, but the file has no splits. Remove it, or use `ids`.")
+    if split not in splits:
+        raise unknown("split", split, splits)
+    return [item for item in items if item.split == split]
+
+
+def refuse_repeated_ids(items: list[Item]) -> None:
+    if repeated := [name for name, count in Counter(item.id for item in items).items() if count > 1]:
+        raise MurkbenchError(f"these ids belong to more than one item: {listing(repeated)}")

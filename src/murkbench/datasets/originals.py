@@ -1,5 +1,6 @@
-"""An item's undegraded image. Embedded images are unpacked once into a zip, where any can be read at once."""
+"""An item's undegraded image. Embedded images and typeset pages go once into a zip, for random access."""
 
+import itertools
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,22 +9,31 @@ from murkbench.datasets.arrow_files import embedded_images
 from murkbench.datasets.items import Item
 from murkbench.errors import MurkbenchError, located
 from murkbench.images import Pixels, decode_image, read_file
+from murkbench.pages.typeset import render
 from murkbench.store.files import FORMAT, atomic_path, check_format
 from murkbench.store.keys import digest_of
+from murkbench.threads import map_ahead
 
 
 def needs_pack(item: Item) -> bool:
     return not item.file
 
 
-def write_pack(path: Path, items: Sequence[Item]) -> None:
+def write_pack(path: Path, items: Sequence[Item], threads: int) -> None:
     with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as pack:
         pack.comment = str(FORMAT).encode()
-        for digest, data in _packed_images(items):
+        for digest, data in itertools.chain(_embedded_images(items), _rendered_pages(items, threads)):
             pack.writestr(zipfile.ZipInfo(digest), data)
 
 
-def _packed_images(items: Sequence[Item]) -> Iterator[tuple[str, bytes]]:
+def _rendered_pages(items: Sequence[Item], threads: int) -> Iterator[tuple[str, bytes]]:
+    pages = {item.digest: item.page for item in items if item.page}
+    if any(page.digest != digest for digest, page in pages.items()):
+        raise MurkbenchError("this job has another version of Typst than the run that planned it")
+    return zip(pages, map_ahead(render, pages.values(), threads), strict=True)
+
+
+def _embedded_images(items: Sequence[Item]) -> Iterator[tuple[str, bytes]]:
     by_place: dict[tuple[str, str], dict[int, Item]] = {}
     for item in {item.digest: item for item in items if item.embedded}.values():
         assert item.embedded
@@ -45,6 +55,8 @@ class Originals:
     def load(self, item: Item) -> Pixels:
         if self._pack and needs_pack(item):
             return decode_image(self._pack.read(item.digest))
+        if item.page:
+            return decode_image(render(item.page))
         with located(item.file):
             data = read_file(Path(item.file))
         return decode_image(_verified(item, data))

@@ -14,7 +14,7 @@ def assemble(plan: Plan, target: str, threads: int) -> None:
     for index, of_cell in itertools.groupby(shards, key=lambda pair: pair[0]):
         cell = plan.study.cells[index]
         dataset, journal = plan.study.datasets[cell.dataset], plan.files.journal(cell)
-        answers, items = read_journal(journal), plan.files.request_items(cell.dataset, cell.prompt_text)
+        answers, items = read_journal(journal), plan.files.request_items(cell)
         for _, shard in of_cell:
             rows = dataset.rows(shard)
             if absent := sum(items[row] not in answers for row in rows):

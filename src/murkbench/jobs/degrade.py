@@ -63,11 +63,11 @@ class Pictures:
 
 
 def pack(plan: Plan, target: str, threads: int) -> None:
-    """Unpack the images of a dataset that has no image files. `target` is its name's slug."""
+    """Unpack or render the images of a dataset that has no image files. `target` is its name's slug."""
     dataset = plan.study.dataset_at(target)
     path = plan.files.pack(dataset.name)
     assert path
-    write_pack(path, dataset.items)
+    write_pack(path, dataset.items, threads)
 
 
 def degrade(plan: Plan, target: str, threads: int) -> None:

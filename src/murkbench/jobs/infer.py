@@ -15,6 +15,7 @@ from murkbench.store.journal import Answer, JournalWriter, Response, read_journa
 from murkbench.store.keys import key_of
 from murkbench.study.grid import Cell
 from murkbench.study.plan import ImageShard, InferenceJob, Plan
+from murkbench.tasks import TASKS
 from murkbench.threads import map_ahead
 
 _IMAGES_AHEAD = 4
@@ -51,7 +52,7 @@ def _pending(plan: Plan, job: InferenceJob) -> list[Pending]:
         cell = plan.study.cells[batch.cell]
         if plan.files.group(cell) != group:
             group, answered = plan.files.group(cell), set(read_journal(plan.files.journal(cell)))
-        items, skip = plan.files.request_items(cell.dataset, cell.prompt_text), set(batch.skip)
+        items, skip = plan.files.request_items(cell), set(batch.skip)
         rows = plan.study.datasets[cell.dataset].rows(batch.shard)
         if missing := [row for row in rows if row not in skip and items[row] not in answered]:
             pending.append((cell, batch.shard, missing))
@@ -68,14 +69,15 @@ def _pictures(plan: Plan, pending: list[Pending], recorder: "_JournalRecorder") 
 
 def _request(plan: Plan, cell: Cell, row: int, picture: Picture, png: bool) -> Request:
     item, condition = (
-        plan.files.request_items(cell.dataset, cell.prompt_text)[row],
+        plan.files.request_items(cell)[row],
         plan.study.condition(cell),
     )
     return Request(
         group=plan.files.group(cell),
         item=item,
         label=f"{cell.dataset} {picture.item.id}, {condition.noise} {condition.level}",
-        prompt=cell.prompt_text,
+        prompt=cell.prompt_text
+        and f"{TASKS[cell.task].question(picture.item)}\n\n{cell.prompt_text}".removeprefix("\n\n"),
         decoding=cell.decoding,
         # 31 bits, which every server takes.
         seed=int(key_of(plan.files.group(cell), item), 16) % 2**31,

@@ -106,7 +106,11 @@ def _strength_rows(plan: Plan, reported: list[Cell]) -> Iterator[Row]:
 def _model_rows(study: Study) -> Iterator[Row]:
     for name, model in study.models.items():
         checkpoint, fields = model.checkpoint, model.fields
-        revision = (checkpoint.commit or checkpoint.digest) if checkpoint else fields["revision"]
+        revision = (
+            (checkpoint.commit or checkpoint.digest)
+            if checkpoint
+            else model.identity.get("version", fields["revision"])
+        )
         yield {
             "model": name,
             "backend": fields["backend"],

@@ -59,6 +59,8 @@ class Metric:
     # The outputs that are drawn and shown at the end of a run.
     headline: ClassVar[tuple[str, ...]]
     columns: ClassVar[tuple[str, ...]]
+    # The outputs that are a share of the items, and so get Wilson's interval.
+    proportions: ClassVar[tuple[str, ...]] = ()
     definition: ClassVar[str]
     Options: ClassVar[type[Settings]] = Settings
     tokenized: ClassVar[bool] = False
@@ -80,6 +82,10 @@ class Metric:
     def statistics(self, predictions: Sequence[str]) -> Numbers:
         """A row of `columns` for each item."""
         raise NotImplementedError
+
+    def details(self, predictions: Sequence[str]) -> list[dict[str, Any]]:
+        """What `murkbench score --items` shows of each item, beside its scores."""
+        return [{} for _ in predictions]
 
     @classmethod
     def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:

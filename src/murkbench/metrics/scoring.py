@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class Scorer:
         if not np.isfinite(statistics).all():
             raise MurkbenchError(f"{spec.name} gave a value that is not a number")
         return statistics, metric.warnings
+
+    def details(self, spec: MetricSpec, predictions: Sequence[str]) -> list[dict[str, Any]]:
+        return self._metrics[spec.name].details(predictions)
 
 
 def tokenizer_of(specs: Sequence[MetricSpec]) -> str:

@@ -48,3 +48,21 @@ paligemma2-3b:
   parameters: 3.0
   dtype: bfloat16
   prompt_form: "<image>{prompt}"
+llava-onevision-7b:
+  model: llava-hf/llava-onevision-qwen2-7b-ov-hf
+  parameters: 8.0
+  dtype: float16
+llama-3.2-vision-11b:
+  model: meta-llama/Llama-3.2-11B-Vision-Instruct
+  parameters: 10.7
+  dtype: bfloat16
+gemini:
+  backend: openai
+  base_url: https://generativelanguage.googleapis.com/v1beta/openai
+  model: gemini-2.5-pro
+  api_key_env: GEMINI_API_KEY
+  # Its endpoint has answered these two with a 400.
+  extra_body: {top_k: null, seed: null}
+tesseract:
+  backend: tesseract
+  model: eng

@@ -8,7 +8,8 @@ from pydantic import Field, field_validator
 
 from murkbench.errors import MurkbenchError
 from murkbench.models.requests import Decoding
-from murkbench.settings import Integer, Number, Settings
+from murkbench.models.tesseract_install import installed_tesseract
+from murkbench.settings import Integer, Number, OneOrMore, Settings
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.resolver import Checkpoint, Resolver
 
@@ -16,11 +17,12 @@ AtLeastOne = Annotated[Integer, Field(ge=1)]
 
 
 class ModelSettings(Settings):
-    operational: ClassVar[frozenset[str]] = frozenset({"requests_per_job", "parameters"})
+    operational: ClassVar[frozenset[str]] = frozenset({"requests_per_job", "parameters", "tasks"})
     # The module with this backend's `serve`, which only an inference job imports.
     module: ClassVar[str]
     wants_png: ClassVar[bool] = False
     computes_here: ClassVar[bool] = True
+    decodes: ClassVar[bool] = True
 
     backend: str
     model: str
@@ -28,6 +30,8 @@ class ModelSettings(Settings):
     system: str | None = None
     takes_prompt: bool = True
     requests_per_job: AtLeastOne | None = 100_000
+    # The tasks that it is given, if not all.
+    tasks: Annotated[list[str] | None, OneOrMore] = None
     # In billions.
     parameters: Annotated[Number, Field(gt=0)] | None = None
 
@@ -97,7 +101,31 @@ class EndpointSettings(ModelSettings):
             raise MurkbenchError("an OpenAI-compatible endpoint has no beam search; remove `beams`")
 
 
-BACKENDS: dict[str, type[ModelSettings]] = {"transformers": TransformersSettings, "openai": EndpointSettings}
+class TesseractSettings(ModelSettings):
+    module = "murkbench.models.tesseract_backend"
+    wants_png = True
+    decodes = False
+
+    # Its language data, such as eng or eng+deu.
+    model: str = "eng"
+    page_segmentation: Annotated[Integer, Field(ge=1, le=13)] = 3
+    takes_prompt: Literal[False] = False
+    system: None = None
+
+    def resolve(self, resolver: Resolver) -> tuple[Checkpoint | None, dict[str, Any]]:
+        version = resolver.once(f"tesseract {self.model}", lambda: installed_tesseract(self.model))
+        return None, super().resolve(resolver)[1] | {"version": version}
+
+    def check(self, task: str, decoding: Decoding) -> None:
+        if task != "ocr":
+            raise MurkbenchError(f"Tesseract only transcribes, and can't do {task}. Give this model `tasks: [ocr]`.")
+
+
+BACKENDS: dict[str, type[ModelSettings]] = {
+    "tesseract": TesseractSettings,
+    "transformers": TransformersSettings,
+    "openai": EndpointSettings,
+}
 
 
 @dataclass(frozen=True)

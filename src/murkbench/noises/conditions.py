@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -85,6 +85,22 @@ class Condition:
         if len(self.steps) == 1:
             return describe_params(self.steps[0].params)
         return " + ".join(f"{step.name}({describe_params(step.params)})" for step in self.steps)
+
+    def at_dpi(self, dpi: float) -> "Condition":
+        """With a rendered page's resolution, for the noises that scale with it and were given none."""
+
+        def scaled(step: Step) -> Step:
+            if step.kind != "built_in" or step.params.get("dpi", 0) is not None:
+                return step
+            known = {"dpi": float(dpi)}
+            return replace(
+                step,
+                params=step.params | known,
+                arguments=step.arguments | known,
+                keyed_params=step.keyed_params | known,
+            )
+
+        return replace(self, steps=[scaled(step) for step in self.steps])
 
     def apply(self, original: Pixels) -> Pixels:
         """Randomness comes from the seed, the pixels and the noise, so all levels of a noise share it."""

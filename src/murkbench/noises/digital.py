@@ -40,4 +40,4 @@ def pixelate(image: Pixels, *, scale: Annotated[Positive, Field(le=1)]) -> Pixel
 
 def _nearest(count: int, length: int) -> Pixels:
     indices = Image.fromarray(np.arange(count, dtype=np.int32)[None])
-    return np.asarray(indices.resize((length, 1), Image.Resampling.NEAREST))[0]
+    return np.asarray(indices.resize((length, 1), Image.Resampling.NEAREST)).ravel()

@@ -40,6 +40,14 @@ class Manifest:
             self._changed = True
         return fact
 
+    def remember(self, name: str, compute: Callable[[], Fact]) -> Fact:
+        """`compute`'s JSON result, for something whose content is all in its name."""
+        if name not in self._entries:
+            self._entries[name] = [None, compute()]
+            self._changed = True
+        fact: Fact = self._entries[name][1]
+        return fact
+
     def digest(self, path: Path) -> str:
         """The digest of a file, or of a folder's files and their names. Hidden files don't count."""
         if not path.is_dir():

@@ -1,10 +1,10 @@
 """From a config to a resolved study. Names are checked first, and only then are files read and hashed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from murkbench.errors import MurkbenchError, located, unknown
+from murkbench.errors import MurkbenchError, located
 from murkbench.metrics.resolution import choose_metrics, resolve_metrics
 from murkbench.metrics.tokenizers import automatic_tokenizer
 from murkbench.models.catalogue import model_settings, resolve_models
@@ -17,19 +17,9 @@ from murkbench.store.layout import Layout
 from murkbench.store.resolver import Resolver
 from murkbench.study.config import DatasetConfig, StudyConfig, load_config
 from murkbench.study.grid import Cell, Dataset, Study
+from murkbench.study.prompts import Prompt, dataset_prompts
 from murkbench.study.sources import load_items
 from murkbench.tasks import TASKS, find_task
-from murkbench.tasks.base import Task
-
-
-@dataclass(frozen=True)
-class _Question:
-    """One way of asking about a dataset's items."""
-
-    task: str
-    prompt: str
-    text: str
-    decoding: Decoding
 
 
 def load_study(path: Path, base: Path | None = None, update_lock: bool = False) -> tuple[Study, Resolver]:
@@ -53,20 +43,29 @@ def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
         with located(f"metrics.{task.name}"):
             metrics[task.name] = choose_metrics(written.get(task.name, list(task.default_metrics)), task.metrics)
     catalogue = NoiseCatalogue(resolver, config.noises)
-    conditions, questions = {}, {}
+    conditions = {}
     for name, section in config.datasets.items():
         with located(f"datasets.{name}"):
             conditions[name] = _conditions(section, catalogue, config.seed)
-            questions[name] = _questions(section)
-    cells = _cells(questions, conditions, settings)
 
-    datasets = {}
+    datasets, cells = {}, []
     for name, section in config.datasets.items():
         with located(f"datasets.{name}"):
             notes: list[str] = []
             items, skipped = load_items(section, config.seed, resolver, notes)
-            shard_size = section.shard_size or config.shard_size
-            datasets[name] = Dataset(name, items, conditions[name], shard_size, section.cleaning, skipped, notes)
+            prompts = dataset_prompts(section, items)
+        if all(item.page for item in items):
+            scale = section.resize / max(items[0].width, items[0].height) if section.resize else 1
+            conditions[name] = [condition.at_dpi(section.page.dpi * scale) for condition in conditions[name]]
+        shard_size = section.shard_size or config.shard_size
+        datasets[name] = Dataset(name, items, conditions[name], shard_size, section.cleaning, skipped, notes)
+        cells += _cells(datasets[name], prompts, settings)
+    for kind, names, used_names in (
+        ("datasets", datasets, {c.dataset for c in cells}),
+        ("models", settings, {c.model for c in cells}),
+    ):
+        if idle := [name for name in names if name not in used_names]:
+            raise MurkbenchError(f"{kind}.{idle[0]}: the models' `tasks` leave it nothing to do")
 
     def tokenizer() -> str:
         return resolver.once("tokenizer", automatic_tokenizer) if config.tokenizer == "auto" else config.tokenizer
@@ -86,6 +85,8 @@ def _model_settings(config: StudyConfig) -> dict[str, ModelSettings]:
     for name, written in entries:
         with located(f"models.{name}"):
             settings[name] = model_settings(name, written)
+            for task in settings[name].tasks or []:
+                find_task(task)
     return settings
 
 
@@ -99,49 +100,17 @@ def _conditions(config: DatasetConfig, catalogue: NoiseCatalogue, seed: int) -> 
     return [replace(condition, resize=config.resize, seed=seed) for condition in conditions]
 
 
-def _questions(config: DatasetConfig) -> list[_Question]:
-    with located("tasks"):
-        tasks = [find_task(name) for name, _ in named_entries(config.tasks or ["caption"])]
-    questions = []
-    for task in tasks:
-        if config.cleaning not in task.cleanings:
-            with located("cleaning"):
-                raise unknown(f"{task.name} cleaning", config.cleaning, task.cleanings)
-        decoding = config.decoding.model_copy(update={"max_tokens": config.decoding.max_tokens or task.max_tokens})
-        with located("prompts"):
-            questions += [_Question(task.name, *prompt, decoding) for prompt in _prompts(task, config.prompts)]
-    return questions
-
-
-def _prompts(task: Task, written: object) -> list[tuple[str, str]]:
-    prompts = []
-    for name, text in named_entries(written or next(iter(task.prompts))):
-        if text is not None and not (isinstance(text, str) and text.strip()):
-            raise MurkbenchError(f"{name}: expected the prompt's text, not {text!r}")
-        if text is not None and (name in task.prompts or " " in name):
-            raise MurkbenchError(
-                f'{name!r} can\'t name a prompt of yours. Write {{NAME: "TEXT"}} with a new, one-word name.'
-            )
-        if text is None and name not in task.prompts and " " not in name:
-            raise unknown("prompt", name, task.prompts)
-        prompts.append((name, text or task.prompts.get(name, name)))
-    return prompts
-
-
-def _cells(
-    questions: Mapping[str, list[_Question]],
-    conditions: Mapping[str, list[Condition]],
-    models: Mapping[str, ModelSettings],
-) -> list[Cell]:
+def _cells(dataset: Dataset, prompts: list[Prompt], models: Mapping[str, ModelSettings]) -> list[Cell]:
     cells = []
-    for dataset, asked in questions.items():
-        for question in asked:
-            for model, settings in models.items():
-                with located(f"models.{model}, on {dataset}"):
-                    settings.check(question.task, question.decoding)
-                text = question.text if settings.takes_prompt else None
+    for prompt in prompts:
+        for model, settings in models.items():
+            if prompt.task in (settings.tasks or TASKS):
+                with located(f"models.{model}, on {dataset.name}"):
+                    settings.check(prompt.task, prompt.decoding)
+                text = prompt.text if settings.takes_prompt else None
+                decoding = prompt.decoding if settings.decodes else Decoding()
                 cells += [
-                    Cell(dataset, question.task, question.prompt, model, condition, text, question.decoding)
-                    for condition in range(len(conditions[dataset]))
+                    Cell(dataset.name, prompt.task, prompt.name, model, condition, text, decoding)
+                    for condition in range(len(dataset.conditions))
                 ]
     return cells

@@ -3,19 +3,44 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from murkbench.datasets.text import read_text
 from murkbench.errors import located
 from murkbench.models.requests import Decoding
 from murkbench.noises.definitions import NoiseDefinition
+from murkbench.pages.exercise import PageLayout
 from murkbench.settings import Integer, OneOrMore, Settings, parse_yaml, validate
 
 AtLeastOne = Annotated[Integer, Field(ge=1)]
 
 
+class QuestionPart(Settings):
+    """A file of questions or a run of generated ones. A dataset may be made of several."""
+
+    file: str | None = None
+    generate: Literal["multiple_choice", "free_response"] | None = None
+    count: Annotated[AtLeastOne, Field(le=100_000)] | None = None
+    # Only tasks with, or only without, a table or chart.
+    figure: bool | None = None
+    group: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.file) == bool(self.generate) or (self.generate and not self.count):
+            raise ValueError("give `file`, or `generate` with a `count`")
+        return self
+
+
+def _as_parts(value: Any) -> Any:
+    parts = value if isinstance(value, list) else [value]
+    return value and [{"file": part} if isinstance(part, str) else part for part in parts]
+
+
 class DatasetConfig(Settings):
     annotations: str | None = None
+    questions: Annotated[list[QuestionPart] | None, BeforeValidator(_as_parts)] = None
+    page: PageLayout = Field(default_factory=PageLayout)
     hub: str | None = None
     revision: str | None = None
     images: str | None = None
@@ -37,8 +62,12 @@ class DatasetConfig(Settings):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if bool(self.annotations) == bool(self.hub):
-            raise ValueError("give one source: `annotations` (a file) or `hub` (a Hugging Face dataset)")
+        if sum(map(bool, (self.annotations, self.hub, self.questions))) != 1:
+            raise ValueError("give one source: `annotations`, `questions` or `hub` (a Hugging Face dataset)")
+        for key in self.model_fields_set & ({"format", "max_references"} if self.questions else {"page"}):
+            raise ValueError(f"`{key}` does nothing {'with' if self.questions else 'without'} `questions`")
+        if self.resize and self.page.crop:
+            raise ValueError("`resize` would print each cropped page at another scale. Set `page.dpi` instead.")
         if self.revision and not self.hub:
             raise ValueError("`revision` goes with `hub`")
         return self

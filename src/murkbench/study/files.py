@@ -12,6 +12,13 @@ from murkbench.store.layout import Layout
 from murkbench.study.grid import Cell, Study
 from murkbench.tasks import TASKS
 
+# A dataset, a task, and whether there is a prompt: what decides the words that go with each item.
+Asking = tuple[str, str, bool]
+
+
+def asking(cell: Cell) -> Asking:
+    return cell.dataset, cell.task, cell.prompt_text is not None
+
 
 class Files:
     def __init__(self, study: Study) -> None:
@@ -19,7 +26,7 @@ class Files:
         self.layout = Layout(Path(study.results))
         # A study has thousands of files, which share a few hashes of its items.
         self.group = functools.cache(self._group)
-        self.request_items = functools.cache(self._request_items)
+        self._request_items = functools.cache(self._name_requests)
         self._images_key = functools.cache(self._hash_images)
         self._requests_key = functools.cache(self._hash_requests)
         self._truth_key = functools.cache(self._hash_truth)
@@ -35,6 +42,10 @@ class Files:
                 "seed": self.study.seed if cell.decoding.sampled else None,
             }
         )
+
+    def request_items(self, cell: Cell) -> list[str]:
+        """What each item goes by in the journal: its image, and its own question if that is in the prompt."""
+        return self._request_items(asking(cell))
 
     def journal(self, cell: Cell) -> Path:
         return self.layout.journal(self.study.models[cell.model].key, self.group(cell))
@@ -56,7 +67,7 @@ class Files:
 
     def predictions(self, cell: Cell, shard: int) -> Path:
         rows = self.study.datasets[cell.dataset].rows(shard)
-        key = key_of(self.group(cell), self._requests_key(cell.dataset, cell.prompt_text, rows))
+        key = key_of(self.group(cell), self._requests_key(asking(cell), rows))
         return self.layout.keyed("predictions", self._names(cell), f"{key}.jsonl")
 
     def responses(self, cell: Cell) -> Path:
@@ -76,21 +87,22 @@ class Files:
     def _group(self, cell: Cell) -> str:
         return key_of(self.group_identity(cell))
 
-    def _request_items(self, dataset: str, prompt: str | None) -> list[str]:
-        """What each item goes by in the journal."""
-        return [item.digest for item in self.study.datasets[dataset].items]
+    def _name_requests(self, how: Asking) -> list[str]:
+        dataset, task, prompted = how
+        questions = ((item, prompted and TASKS[task].question(item)) for item in self.study.datasets[dataset].items)
+        return [key_of(item.digest, question) if question else item.digest for item, question in questions]
 
     def _cleaned_key(self, cell: Cell) -> str:
         dataset = self.study.datasets[cell.dataset]
-        requests = self._requests_key(cell.dataset, cell.prompt_text, range(len(dataset.items)))
+        requests = self._requests_key(asking(cell), range(len(dataset.items)))
         return key_of(self.group(cell), requests, cell.task, dataset.cleaning, TASKS[cell.task].cleaning_version)
 
     def _hash_images(self, dataset: str, rows: range) -> str:
         items = self.study.datasets[dataset].items
         return key_of([(items[row].id, items[row].digest) for row in rows])
 
-    def _hash_requests(self, dataset: str, prompt: str | None, rows: range) -> str:
-        items, requests = self.study.datasets[dataset].items, self.request_items(dataset, prompt)
+    def _hash_requests(self, how: Asking, rows: range) -> str:
+        items, requests = self.study.datasets[how[0]].items, self._request_items(how)
         return key_of([(items[row].id, requests[row]) for row in rows])
 
     def _hash_truth(self, dataset: str, task: str) -> str:

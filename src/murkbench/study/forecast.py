@@ -5,10 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from murkbench.datasets.originals import Originals, needs_pack
+from murkbench.datasets.originals import Originals
 from murkbench.images import encode_png, fitted_size
 from murkbench.noises.conditions import Condition
-from murkbench.study.grid import Dataset, Study
+from murkbench.study.files import Asking, asking
+from murkbench.study.grid import Cell, Dataset, Study
 from murkbench.study.plan import Plan
 
 # Few models look at more than this many pixels a side.
@@ -30,12 +31,15 @@ class ModelForecast:
 def model_forecasts(plan: Plan) -> dict[str, ModelForecast]:
     """Requests are counted once, however many cells share them."""
     study, files = plan.study, plan.files
-    groups: dict[str, tuple[str, set[tuple[str, str | None]]]] = {}
+    groups: dict[str, list[Cell]] = {}
     for cell in map(study.cells.__getitem__, plan.selected):
-        groups.setdefault(files.group(cell), (cell.model, set()))[1].add((cell.dataset, cell.prompt_text))
+        groups.setdefault(files.group(cell), []).append(cell)
     totals: Counter[str] = Counter()
-    for (model, sources), count in Counter((m, frozenset(s)) for m, s in groups.values()).items():
-        totals[model] += count * len({item for source in sources for item in files.request_items(*source)})
+    distinct: dict[frozenset[Asking], int] = {}
+    for cells in groups.values():
+        if (sources := frozenset(map(asking, cells))) not in distinct:
+            distinct[sources] = len({item for cell in cells for item in files.request_items(cell)})
+        totals[cells[0].model] += distinct[sources]
     forecasts = {}
     for model in dict.fromkeys(study.cells[index].model for index in plan.selected):
         jobs = [job for job in plan.inference if job.model == model]
@@ -78,7 +82,7 @@ def disk_bytes(plan: Plan) -> int:
 
 
 def _bytes_per_pixel(dataset: Dataset, condition: Condition) -> float:
-    if condition.costly or needs_pack(dataset.items[0]):
+    if condition.costly or dataset.items[0].embedded:
         return _TYPICAL_BYTES_PER_PIXEL
     images = (condition.apply(Originals(None).load(item)) for item in dataset.items[:_SAMPLED_IMAGES])
     return fmean(3 * len(encode_png(image)) / image.size for image in images)
@@ -100,6 +104,6 @@ def study_warnings(study: Study) -> list[str]:
             warnings.append(
                 f"{dataset.name}: {len(large):,} of {len(sides):,} images are large (about {median(large):,.0f} px). "
                 f"A model that shrinks them also shrinks away {', '.join(fading)}, which looks like robustness. "
-                "Set `resize` to about the size that the models see."
+                "Set `resize`, or a page's `dpi`, to about the size that the models see."
             )
     return warnings

@@ -132,7 +132,7 @@ def _plan_inference(plan: Plan) -> None:
         claimed: set[str] | None = None
         for index in indices:
             cell = study.cells[index]
-            dataset, items = study.datasets[cell.dataset], files.request_items(cell.dataset, cell.prompt_text)
+            dataset, items = study.datasets[cell.dataset], files.request_items(cell)
             limit = study.models[cell.model].fields["requests_per_job"]
             for shard in dataset.shards:
                 if files.predictions(cell, shard).exists():

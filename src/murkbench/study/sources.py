@@ -1,32 +1,42 @@
 """From a dataset's section of the config to its inspected items."""
 
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from murkbench.datasets.annotations import read_annotations
-from murkbench.datasets.inspection import inspect_images
-from murkbench.datasets.items import Item
+from murkbench.datasets.inspection import inspect_images, typeset_item
+from murkbench.datasets.items import Item, refuse_repeated_ids
+from murkbench.datasets.questions import read_questions, with_exercise
 from murkbench.datasets.selection import in_seeded_order, read_ids, with_ids
-from murkbench.errors import located
+from murkbench.errors import MurkbenchError, located
+from murkbench.pages.generator import generate
+from murkbench.pages.pieces import TypesetError
 from murkbench.store import hub
 from murkbench.store.resolver import Resolver
-from murkbench.study.config import DatasetConfig
+from murkbench.study.config import DatasetConfig, QuestionPart
 
 
 def load_items(config: DatasetConfig, seed: int, resolver: Resolver, notes: list[str]) -> tuple[list[Item], int]:
     """The items, and how many were skipped as unreadable."""
-    source = _source(config, resolver)
+    if config.questions:
+        with located("questions"):
+            items = [item for part in config.questions for item in _part_items(part, config, seed, resolver, notes)]
+            refuse_repeated_ids(items)
+        source = next((resolver.path(part.file) for part in config.questions if part.file), resolver.base)
+    else:
+        source = _source(config, resolver)
+        reading = read_annotations(source, config.format, config.split, config.columns, resolver.manifest)
+        items = reading.items
+        notes += reading.notes
     with located("images"):
         folder = resolver.path(config.images) if config.images else source if source.is_dir() else source.parent
-    reading = read_annotations(source, config.format, config.split, config.columns, resolver.manifest)
-    notes += reading.notes
-    items = reading.items
     if config.ids is not None:
         with located("ids"):
             items = with_ids(items, read_ids(resolver.path(config.ids)) if isinstance(config.ids, str) else config.ids)
     items = in_seeded_order(items, seed)[: config.limit]
     items = [replace(item, references=item.references[: config.max_references]) for item in items]
-    readable = inspect_images(items, folder, resolver.manifest, config.skip_unreadable, notes)
+    readable = inspect_images(items, folder, resolver.manifest, config.skip_unreadable, notes, config.page)
     return readable, len(items) - len(readable)
 
 
@@ -36,3 +46,42 @@ def _source(config: DatasetConfig, resolver: Resolver) -> Path:
             return hub.download_split(config.hub, resolver.commit(config.hub, config.revision, "dataset"), config.split)
     with located("annotations"):
         return resolver.path(str(config.annotations))
+
+
+def _part_items(
+    part: QuestionPart, config: DatasetConfig, seed: int, resolver: Resolver, notes: list[str]
+) -> list[Item]:
+    if part.file:
+        reading = read_questions(resolver.path(part.file), config.split, config.columns)
+        notes += reading.notes
+        wanted = {None: ("yes", "no", None), True: ("yes",), False: ("no",)}[part.figure]
+        items = in_seeded_order([item for item in reading.items if item.extra.get("figure") in wanted], seed)
+        if part.count:
+            items = _first_usable(items, part.count, config, resolver, notes)
+        if len(items) < (part.count or 1):
+            raise MurkbenchError(
+                f"{part.file} has {len(items)} such questions that fit the page, and {part.count or 1} are wanted"
+            )
+    else:
+        tasks = islice(generate(seed, part.generate == "multiple_choice", bool(part.figure)), part.count)
+        items = [with_exercise(Item(name, "", answers=(answer,)), exercise) for name, exercise, answer in tasks]
+    group = {"group": part.group} if part.group else {}
+    return [replace(item, extra=item.extra | group) for item in items]
+
+
+def _first_usable(
+    items: list[Item], count: int, config: DatasetConfig, resolver: Resolver, notes: list[str]
+) -> list[Item]:
+    """A part with a `count` is filled up from the questions that can be typeset."""
+    usable: list[Item] = []
+    passed_over = []
+    for item in items:
+        if len(usable) == count:
+            break
+        try:
+            usable.append(typeset_item(item, config.page, resolver.manifest))
+        except TypesetError as error:
+            passed_over.append(f"{item.id} ({error})")
+    if passed_over:
+        notes.append(f"passed over {len(passed_over)} question(s) that can't be typeset: {', '.join(passed_over)}")
+    return usable

@@ -24,8 +24,11 @@ class Task:
     default_metrics: Sequence[str]
     # What a response is judged against; None if the item has nothing for this task.
     truth: Callable[[Item], object]
+    truth_name: str
     # The item of one line given to `murkbench score`.
     read_item: Callable[[str, Record], Item]
+    # Words of an item's own that go before the prompt.
+    question: Callable[[Item], str] = lambda _: ""
 
     def metric(self, name: str) -> type[Metric]:
         return next(metric for metric in self.metrics if metric.name == name)

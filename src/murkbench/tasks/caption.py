@@ -65,5 +65,6 @@ CAPTION = Task(
     metrics=(Bleu, Meteor, RougeL, Cider, Spice, LengthRatio, Similarity, ClipScore),
     default_metrics=("bleu", "rouge_l", "cider", "similarity"),
     truth=lambda item: item.references or None,
+    truth_name="references",
     read_item=_read_item,
 )

@@ -1,0 +1,154 @@
+"""Which option of a multiple-choice question a response picks, if it picks one."""
+
+import re
+import string
+from collections.abc import Sequence
+
+from murkbench.metrics.normalization import same_spacing
+from murkbench.metrics.numbers import find_numbers, same_number, whole_number
+from murkbench.metrics.statements import plain, sentences, statements
+
+_FILLER = r"(?:(?:the|clearly|therefore|thus|likely|probably|most|definitely|option|choice|letter|answer)[ ,:]+){0,4}"
+# "A" and "I" are words too, so they count as letters only before punctuation or a word that can't follow them.
+_LEADING = re.compile(
+    rf"""["' ]*(?i:{_FILLER})(?:[(\["']([A-Za-z])[)\]"']|([A-Za-z])(?=[).:,;!]|\s*$|\ [-(]|/[A-Z]\b)"""
+    r"""|([B-HJ-Z])(?=\ (?![=<>+]))|([AI])(?=\ (?:because|since|as|which|is|and|or)\b))"""
+)
+_MORE = re.compile(
+    r"[).]?,?\s*(?:,|/|&|or|and)\s*(?:maybe |possibly |perhaps )?(?:option )?\(?([A-Z])\b"
+    r"(?!'|\)? (?:is|are|was|does|would|am|think|[a-z]{2,} is)\b)"
+)
+_NAMED = re.compile(
+    r"(?<![\w)])\(([A-Z])\)|\b(?i:option|choice|answer|letter) \(?([A-Z])\b|(?:^|(?<=\s))([A-Z])\)"
+    r"|(?:\b(?i:is|be|it's|with|so|say|leaves|pick|choose|therefore|thus|hence)[,:]?|[-=]>|→) ([A-Z])[.!]?$"
+)
+_LISTED = re.compile(r"(?:^|(?<=\s))[-*( ]{0,4}([A-Z])[).:] ", re.MULTILINE)
+_REJECTED_AFTER = re.compile(
+    r"[^.,;]{0,60}?\b(?:(?:is|are|seems) (?:incorrect|wrong|false|not\b|ruled out)"
+    r"|isn't|can(?:'|no)t be|does(?:n't| not))",
+    re.IGNORECASE,
+)
+_REJECTED_BEFORE = re.compile(
+    r"(?:\bnot|n't|\bneither|\bnor|\beliminate|\brules? out|\brather than|\binstead of)(?: be| an?| the| option)* ?$",
+    re.IGNORECASE,
+)
+DECLINES = re.compile(
+    r"\b(?:can(?:'|no)t|can not|unable to|not (?:able|possible) to|impossible to) "
+    r"(?:\w+ ){0,2}?(?:read|see|determine|tell|answer|make out|say|help|solve)"
+    r"|\b(?:not enough|insufficient) information|\b(?:do not|don't) know"
+    r"|\bnone of (?:these|them|the (?:above|options|choices|given))",
+    re.IGNORECASE,
+)
+_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|conclusion|overall)\b", re.IGNORECASE)
+
+
+def pick_option(response: str, choices: Sequence[str]) -> str | None:
+    text, options = plain(response), _Options(choices)
+    for statement in statements(text):
+        picked = options.stated(statement.text)
+        if len(picked) == 1:
+            return picked.pop()
+        if picked or statement.final or DECLINES.search(statement.text):
+            return None
+    listed = {label for label in _LISTED.findall(text) if label in options.letters}
+    parts = sentences(text)
+    if len(listed) > 1:
+        parts = [part for part in parts if not _LISTED.match(part + " ")]
+    elif parts and len(opening := options.leading(parts[0])) == 1 and not _REJECTED_AFTER.match(parts[0]):
+        return opening.pop()
+    return _implied(parts, options)
+
+
+def _implied(parts: list[str], options: "_Options") -> str | None:
+    """With no explicit statement: a concluding sentence, else the first or last, else the only option named."""
+    if not parts:
+        return None
+    if len(exact := options.exactly(parts[-1]) or options.exactly(parts[0])) == 1:
+        return exact.pop()
+    if DECLINES.search(parts[0]) or DECLINES.search(parts[-1]):
+        return None
+    for mentions in (options.named, options.worded):
+        found = [set() if part.endswith("?") else mentions(part) for part in parts]
+        concluding = [each for each, part in zip(found, parts, strict=True) if _CONCLUDES.search(part)]
+        for candidates in (*concluding[-1:], found[-1], found[0]):
+            if len(candidates) == 1:
+                return candidates.pop()
+        # A number met along the way is no choice of the option that happens to equal it.
+        if len(everywhere := set().union(*found)) == 1 and not (mentions == options.worded and options.numeric):
+            return everywhere.pop()
+    return None
+
+
+def _comparable(text: str) -> str:
+    return same_spacing(text).casefold().strip(" .!\"'")
+
+
+class _Options:
+    def __init__(self, choices: Sequence[str]) -> None:
+        self.letters = string.ascii_uppercase[: len(choices)]
+        self._texts = dict(zip(self.letters, (_comparable(plain(choice)) for choice in choices), strict=True))
+        numbers = {
+            letter: whole_number(re.sub(r"(?<=\d) ?[a-z]{1,12}(?:\^\d)?$", "", plain(choice)))
+            for letter, choice in zip(self.letters, choices, strict=True)
+        }
+        self._numbers = {letter: number for letter, number in numbers.items() if number}
+        self.numeric = len({number.value for number in self._numbers.values()}) == len(choices)
+        self._patterns = {letter: _phrase(text) for letter, text in self._texts.items() if text}
+
+    def stated(self, span: str) -> set[str]:
+        """What the words after "the answer is" pick. More than one is a hedge."""
+        return self.leading(span) or self.exactly(span) or self.named(span) or self.worded(span, first=True)
+
+    def exactly(self, span: str) -> set[str]:
+        comparable = _comparable(span)
+        return set([letter for letter, text in self._texts.items() if text == comparable][:1]) or self._bare_letter(
+            span
+        )
+
+    def _bare_letter(self, span: str) -> set[str]:
+        return {span.strip("(). ").upper()} & set(self.letters)
+
+    def leading(self, span: str) -> set[str]:
+        if (
+            not (match := _LEADING.match(span))
+            or (letter := "".join(filter(None, match.groups())).upper()) not in self.letters
+        ):
+            return set()
+        more = _MORE.match(span, match.end())
+        return {letter, *([more[1]] if more and more[1] in self.letters else [])}
+
+    def named(self, span: str) -> set[str]:
+        matches = [match for match in _NAMED.finditer(span) if not _rejected(span, *match.span())]
+        return {"".join(filter(None, match.groups())) for match in matches} & set(self.letters)
+
+    def worded(self, span: str, first: bool = False) -> set[str]:
+        if self.numeric:
+            # "3 × 4 = 12" states 12.
+            numbers = find_numbers(span.rpartition("=")[2], words=True)
+            stated = numbers[:1] if first and " or " not in span else numbers if " or " in span else numbers[-1:]
+            return {
+                letter
+                for number in stated
+                for letter, option in self._numbers.items()
+                if same_number(number, option, "exact") and not _rejected(span, number.start, number.end)
+            }
+        text = _comparable(span)
+        hits = [
+            (m.start(), m.end(), letter) for letter, pattern in self._patterns.items() if (m := pattern.search(text))
+        ]
+        # "dark red" is not also "red".
+        whole = [hit for hit in hits if not any(o[0] <= hit[0] and hit[1] <= o[1] and o[:2] != hit[:2] for o in hits)]
+        return {letter for start, end, letter in whole if not _rejected(text, start, end)}
+
+
+def _phrase(text: str) -> re.Pattern[str]:
+    if text in ("yes", "no"):
+        return re.compile(rf"(?:^|(?<=, )|(?<=is )){text}(?=[,.!;:]|$| -)")
+    if len(text) == 1 and text.isalpha():
+        return re.compile(rf"(?<![\w']){re.escape(text)}$")
+    core = re.sub(r"^(?:a|an|the) (?=\w{3})", "", text)
+    return re.compile(rf"(?<![\w/^])(?<!\d[.,])(?<![-+] ){re.escape(core)}(?![\w/^]|[.,]\d| [-+] \d)")
+
+
+def _rejected(text: str, start: int, end: int) -> bool:
+    return bool(_REJECTED_BEFORE.search(text[max(0, start - 30) : start]) or _REJECTED_AFTER.match(text, end))

@@ -1,0 +1,35 @@
+"""Tesseract, a classical OCR baseline, one process per page."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+
+from murkbench.errors import MurkbenchError
+from murkbench.models.requests import Recorder, Request
+from murkbench.models.specs import Model, TesseractSettings
+from murkbench.models.tesseract_install import installed_tesseract
+from murkbench.store.journal import Response
+from murkbench.threads import map_ahead
+
+
+def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads: int) -> None:
+    settings = model.settings
+    assert isinstance(settings, TesseractSettings)
+    if (installed := installed_tesseract(settings.model)) != model.identity["version"]:
+        raise MurkbenchError(
+            f"this study is locked to {model.identity['version']}, and this machine has {installed}. "
+            "Install that one, or move on with --update-lock."
+        )
+    command = ["tesseract", "stdin", "stdout", "-l", settings.model, "--psm", str(settings.page_segmentation)]
+    # Pages in parallel are quicker than Tesseract's own threads.
+    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+
+    def transcribe(request: Request) -> None:
+        result = subprocess.run(command, input=request.png, capture_output=True, env=environment)
+        if result.returncode:
+            recorder.failed(request, f"status {result.returncode}: {result.stderr.decode(errors='replace')[-300:]}")
+        else:
+            recorder.answered({request: Response(result.stdout.decode(errors="replace"), "stop", None, None)})
+
+    for _ in map_ahead(transcribe, requests, threads, ahead=threads):
+        pass
