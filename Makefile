@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINNED := --constraint constraints.txt
 
-.PHONY: setup demo test lint constraints
+.PHONY: setup demo test test-slurm lint constraints
 
 setup: .venv/installed
 
@@ -19,6 +19,10 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Needs root and Debian's slurm-wlm and munge. The cluster lives in private namespaces.
+test-slurm: setup
+	tests/cluster/with_slurm.sh $(BIN)/pytest tests/cluster/test_slurm.py
 
 lint: setup
 	$(BIN)/ruff check .

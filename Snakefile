@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from murkbench.cli.launcher import Launch
+from murkbench.cli.launch import Launch
 
 min_version("9.27")
 
@@ -32,11 +32,7 @@ onerror:
 rule all:
     default_target: True
     input:
-        # Named here because Snakemake skips a missing file that only an existing one depends on.
-        receipts=launch.paths(run.receipts()),
-        stamp=launch.path(run.stamp),
-        tables=launch.paths(run.tables()),
-        figures=launch.paths(run.figures()),
+        results=launch.paths(run.targets()),
     output:
         # New for each run, so that one with nothing to do still ends with the scores.
         touch(f"{RUN}/all.done"),

@@ -1,6 +1,4 @@
-import shlex
-import sys
-from pathlib import Path
+from murkbench.study.cluster import job_resources
 
 run = launch.run
 
@@ -9,6 +7,7 @@ RUN = launch.path(run.folder)
 
 
 wildcard_constraints:
+    run="[^/]+",
     job=r"\d+",
     key="[0-9a-f]+",
     dataset="[^/]+",
@@ -17,10 +16,8 @@ wildcard_constraints:
 
 
 def command(script):
-    """A job's command, with the frozen plan as its first argument. Being a function, it is not expanded."""
-    # -P keeps a script from standing in for a package of the same name.
-    words = [sys.executable, "-P", Path(workflow.basedir, "workflow", "scripts", f"{script}.py"), run.plan_file]
-    return lambda wildcards: shlex.join(map(str, words))
+    """A function, so that Snakemake reads no braces in it as wildcards."""
+    return lambda wildcards: launch.command(script)
 
 
 def of_job(inputs):
@@ -41,7 +38,22 @@ def degrade_inputs(wildcards):
     return launch.paths(run.missing_pack(image_shard(wildcards).dataset))
 
 
-def inference_threads(wildcards):
-    """A model that runs here takes every core, so that two never share a GPU. An endpoint's job only feeds it."""
-    cores = workflow.cores or 1
-    return cores if run.computes_here(int(wildcards.job)) else max(1, min(cores // 2, 4))
+def model_of(wildcards):
+    return run.model_settings(int(wildcards.job))
+
+
+def resources_of(model=lambda wildcards: None):
+    """A rule's resources, from the model's settings or else from the config's `cluster`."""
+
+    def resource(name):
+        return lambda wildcards, attempt: job_resources(run.plan.study.cluster, model(wildcards), attempt)[name]
+
+    return {name: resource(name) for name in job_resources(run.plan.study.cluster, None, 1)}
+
+
+def cpu_threads(locally):
+    return lambda wildcards: launch.threads(None, locally)
+
+
+def inference_environment(wildcards):
+    return f"{workflow.basedir}/envs/{model_of(wildcards).environment}.yaml"

@@ -8,7 +8,9 @@ rule pack:
         f"{RUN}/pack/{{dataset}}-{{key}}.tsv"
     conda:
         "../envs/core.yaml"
-    threads: 4
+    threads: cpu_threads(locally=4)
+    resources:
+        **resources_of(),
     params:
         command=command("pack"),
     shell:

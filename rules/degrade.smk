@@ -10,6 +10,9 @@ rule degrade:
         f"{RUN}/degrade/{{dataset}}-{{noise}}-{{level}}-{{key}}.tsv"
     conda:
         "../envs/core.yaml"
+    threads: cpu_threads(locally=1)
+    resources:
+        **resources_of(),
     params:
         command=command("degrade"),
         target=degrade_target,
@@ -36,6 +39,8 @@ rule measure:
         f"{RUN}/measure/{{job}}.tsv"
     conda:
         "../envs/core.yaml"
+    resources:
+        **resources_of(),
     params:
         command=command("measure"),
     shell:

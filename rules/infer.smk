@@ -3,14 +3,17 @@ rule infer:
     input:
         images=of_job(run.inference_inputs),
     output:
-        receipt=touch(f"{RUN}/infer/{{job}}.done"),
+        # As a wildcard, the run's name gets into the SLURM job's comment, where a later run looks for it.
+        receipt=touch(f"{RESULTS}/runs/{{run}}/infer/{{job}}.done"),
     log:
-        f"{RUN}/infer/{{job}}.log",
+        f"{RESULTS}/runs/{{run}}/infer/{{job}}.log",
     benchmark:
-        f"{RUN}/infer/{{job}}.tsv"
+        f"{RESULTS}/runs/{{run}}/infer/{{job}}.tsv"
     conda:
-        "../envs/core.yaml"
-    threads: inference_threads
+        inference_environment
+    threads: lambda wildcards: launch.threads(model_of(wildcards), locally=4)
+    resources:
+        **resources_of(model_of),
     params:
         command=command("infer"),
     shell:

@@ -10,7 +10,9 @@ rule score:
         f"{RUN}/score/{{job}}.tsv"
     conda:
         "../envs/metrics.yaml"
-    threads: 2
+    threads: cpu_threads(locally=2)
+    resources:
+        **resources_of(),
     params:
         command=command("score"),
     shell:

@@ -9,6 +9,9 @@ from support.studies import StudyFolder
 import murkbench
 
 SHARED = Path(__file__).parents[2] / "shared"
+# These need tests/cluster/with_slurm.sh or a real vLLM around them; docs/development.md has the commands.
+collect_ignore = [] if os.environ.get("MURKBENCH_TEST_SLURM") else ["cluster/test_slurm.py"]
+collect_ignore += [] if os.environ.get("MURKBENCH_TEST_VLLM") else ["cluster/test_real_vllm.py"]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -30,6 +33,12 @@ def shared():
 def java():
     if not shutil.which("java"):
         pytest.skip("needs Java")
+
+
+@pytest.fixture(scope="session")
+def tesseract():
+    if not shutil.which("tesseract"):
+        pytest.skip("needs Tesseract")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 # Snakemake reads this by itself, with or without `murkbench run`.
-cores: all
 # One model that fails doesn't stop the others.
 keep-going: true
 # murkbench's leases replace Snakemake's lock, which would outlive a killed run.

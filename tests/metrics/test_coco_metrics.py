@@ -171,10 +171,10 @@ def fake_java(tmp_path, monkeypatch):
             (tmp_path / "java").write_text(f"#!/bin/sh\n{announce}\n{script}\n")
             (tmp_path / "java").chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path))
-        java_module.java_version.cache_clear()
+        java_module.installed_version.cache_clear()
 
     yield install
-    java_module.java_version.cache_clear()
+    java_module.installed_version.cache_clear()
 
 
 @pytest.mark.parametrize("script", ["echo 'Out of memory' >&2; exit 1", "exit 0", "echo 1 2 3"])

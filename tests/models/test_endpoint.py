@@ -15,7 +15,7 @@ from murkbench.errors import MurkbenchError
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("murkbench.models.openai_backend._FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr("murkbench.models.endpoint._FIRST_PAUSE_SECONDS", 0.001)
 
 
 def record(study):
@@ -115,3 +115,45 @@ def test_a_refusal_is_an_answer(study):
     study.endpoint.fault = lambda body: (200, {"choices": [refusal]})
     assert study.run_jobs() == 12
     assert "I can't help." in next(study.results.glob("predictions/**/*.jsonl")).read_text()
+
+
+def test_a_rate_limit_spaces_the_requests(study):
+    study.config["models"]["first"]["requests_per_minute"] = 600
+    start = time.monotonic()
+    assert study.run_jobs() == 12
+    assert time.monotonic() - start >= 11 * 0.1
+
+
+def test_tolerated_failures_are_left_out_shown_and_asked_again(study):
+    study.config["models"]["first"] |= {"tolerate_failures": 0.25, "concurrency": 1}
+    study.config["shard_size"] = 2
+    study.dataset["noises"] = {}
+    failing = {1, 2}
+    study.endpoint.fault = lambda body: (400, {}) if len(study.endpoint.bodies) in failing else reply("two cats near a")
+    with pytest.raises(MurkbenchError, match="2 of 4 requests failed"):
+        study.run_jobs()
+
+    study.endpoint.take()
+    failing = {1}
+    assert study.run_jobs() == 2
+    (partial,), (cell,) = study.table(), study.table("cells")
+    assert (partial["n"], cell["failed"], cell["empty"]) == ("3", "1", "0") and "failed:1" in partial["signature"]
+    assert "1 of first's requests failed" in study.warnings()
+
+    failing = set()
+    assert study.run_jobs() == 1
+    (whole,) = study.table()
+    assert (whole["n"], whole["value"]) == ("4", partial["value"]) and "failed" not in whole["signature"]
+
+
+def test_an_image_too_large_is_shrunk_only_if_the_config_says_so(study):
+    def fault(body):
+        image = Image.open(io.BytesIO(image_bytes(body)))
+        return None if (image.format, image.size) == ("JPEG", (24, 18)) else (413, {})
+
+    study.endpoint.fault = fault
+    with pytest.raises(MurkbenchError, match=r"(?s)12 of 12 requests failed.*set the model's `max_image_side`"):
+        study.run_jobs()
+    assert len(study.endpoint.take()) == 12
+    study.config["models"]["first"] |= {"max_image_side": 24, "jpeg_quality": 90}
+    assert study.run_jobs() == 12

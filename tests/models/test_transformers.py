@@ -94,11 +94,20 @@ def test_a_misspelt_processor_option_is_refused(local):
 
 @pytest.mark.parametrize(
     ("entry", "family"),
-    [("blip", "blip"), ("blip2", "blip2"), ("llava-1.6-mistral-7b", "llava_next"), ("paligemma-3b", "paligemma")],
+    [
+        ("blip", "blip"),
+        ("blip2", "blip2"),
+        ("llava-1.6-mistral-7b", "llava_next"),
+        ("paligemma-3b", "paligemma"),
+        ("smolvlm2-2b", "smolvlm"),
+        ("llava-onevision-7b", "llava_onevision"),
+        ("llama-3.2-vision-11b", "mllama"),
+        ("qwen3-vl-8b", "qwen3_vl"),
+    ],
 )
 def test_each_family_answers_through_its_catalogue_entry(study, entry, family):
     tiny_models.save(getattr(tiny_models, family), study.root / "tiny")
-    study.config["models"] = {entry: {"model": "tiny", "dtype": "float32"}}
+    study.config["models"] = {entry: {"backend": "transformers", "model": "tiny", "dtype": "float32"}}
     study.dataset |= {"decoding": {"max_tokens": 5}, "noises": {}, "prompts": ["basic"]}
     study.run_jobs()
     rows = responses(study)
@@ -122,3 +131,23 @@ def test_smolvlm_gives_the_reference_captions_of_real_photos(study, shared):
     assert sum(row["text"].strip() == expected[f"{int(row['id']):012}.jpg"] for row in responses(study)) >= 22
     assert float(study.table()[0]["value"]) == pytest.approx(0.57, abs=0.01)
     assert study.table("models")[0]["revision"] in (study.results / "lock.json").read_text()
+
+
+def test_an_adapter_a_system_prompt_and_a_template_each_take_effect(local):
+    import peft
+    import transformers
+
+    base = transformers.AutoModelForImageTextToText.from_pretrained(local.root / "checkpoints/best")
+    base.add_adapter(peft.LoraConfig(target_modules=["v_proj"], init_lora_weights=False, lora_alpha=200))
+    base.save_pretrained(local.root / "lora")
+    (local.root / "chat.jinja").write_text(f"{tiny_models.TEMPLATE} says")
+    local.dataset["noises"] = {}
+    texts = []
+    for change in ({}, {"adapter": "lora"}, {"system": "Be brief."}, {"chat_template": "chat.jinja"}):
+        shutil.rmtree(local.results / "predictions", ignore_errors=True)
+        local.model |= change
+        assert local.asked() == (1, 4)
+        texts.append(tuple(row["text"] for row in responses(local)))
+    assert len(set(texts)) == 4
+    (local.root / "chat.jinja").write_text(f"{tiny_models.TEMPLATE} replies")
+    assert local.asked() == (1, 4)

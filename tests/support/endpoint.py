@@ -27,6 +27,22 @@ def caption(body):
     return " ".join(WORDS[byte % len(WORDS)] for byte in fingerprint(body)[:9])
 
 
+def hold_after(endpoint, count, model=None):
+    """Answer `count` requests, and keep later ones in flight until the event is set."""
+    release, lock, answered, held = threading.Event(), threading.Lock(), [], []
+
+    def fault(body):
+        if model not in (None, body["model"]):
+            return
+        with lock:
+            (answered if len(answered) < count else held).append(fingerprint(body))
+        if fingerprint(body) in held:
+            release.wait(120)
+
+    endpoint.fault = fault
+    return release, answered, held
+
+
 class Endpoint(ThreadingHTTPServer):
     """`fault(body)` may return (status, JSON[, headers]) to send, "drop" to hang up, or None to answer."""
 

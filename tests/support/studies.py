@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 
 from murkbench.cli.common import WORKFLOW
@@ -40,6 +41,11 @@ def wait_until(condition, seconds=120):
         time.sleep(0.02)
 
 
+def alive(pids):
+    statuses = {process.pid: process.info["status"] for process in psutil.process_iter(["status"])}
+    return [pid for pid in pids if statuses.get(pid, "zombie") != "zombie"]
+
+
 class StudyFolder:
     """Four of six images, clean and under two levels of noise: 12 requests. Change `config`, then run."""
 
@@ -65,6 +71,17 @@ class StudyFolder:
     def served(self, name, **fields):
         return {"backend": "openai", "base_url": self.endpoint.url, "model": name, **fields}
 
+    def on_vllm(self, name, fault=None, **fields):
+        """A model behind the stand-in for vLLM, which passes its requests to the endpoint."""
+        (self.root / name).mkdir(exist_ok=True)
+        (self.root / name / "weights").write_text(name)
+        command = [sys.executable, str(Path(__file__).with_name("fake_vllm.py")), "--upstream", self.endpoint.url]
+        command += ["--records", str(self.root / "servers"), *(["--fault", fault] if fault else [])]
+        return {"backend": "vllm", "model": name, "command": command, **fields}
+
+    def servers(self):
+        return [json.loads(path.read_text()) for path in sorted(self.root.glob("servers/*.json"))]
+
     def write(self):
         images = [{"id": number, "file_name": f"{number}.png"} for number in self.captions]
         annotations = [{"image_id": n, "caption": text} for n, texts in self.captions.items() for text in texts]
@@ -75,12 +92,12 @@ class StudyFolder:
                 path.write_text(text)
         return self.root / "config.yaml"
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, command="run", **options):
         """Start the real command, in a process group of its own."""
         self.write()
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(
-            [BIN / "murkbench", "run", *arguments], cwd=self.root, process_group=0, **pipes, **options
+            [BIN / "murkbench", command, *arguments], cwd=self.root, process_group=0, **pipes, **options
         )
 
     def run(self, *arguments, status=0, **options):

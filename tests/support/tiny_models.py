@@ -80,6 +80,61 @@ def paligemma():
     return tf.PaliGemmaForConditionalGeneration(config), processor
 
 
+def smolvlm():
+    specials = {"fake_image_token": "<fake>", "global_image_token": "<global>", "end_of_utterance_token": "<end>"}
+    words = tokenizer(extra_special_tokens={"image_token": "<image>", "video_token": "<video>", **specials})
+    side = {"longest_edge": 32}
+    images = tf.SmolVLMImageProcessor(size=side, max_image_size=side, do_image_splitting=False)
+    processor = tf.SmolVLMProcessor(images, words, tf.SmolVLMVideoProcessor(), image_seq_len=1, chat_template=TEMPLATE)
+    text = {**TEXT, "model_type": "llama", "vocab_size": len(words)}
+    config = tf.SmolVLMConfig(vision_config=VISION, text_config=text, image_token_id=4, pad_token_id=0, scale_factor=2)
+    return tf.SmolVLMForConditionalGeneration(config), processor
+
+
+def llava_onevision():
+    grid = [[32, 32], [32, 64], [64, 32]]
+    images = tf.LlavaOnevisionImageProcessor(size=SQUARE, image_grid_pinpoints=grid)
+    processor = tf.LlavaOnevisionProcessor(
+        images, _with_image_token(), tf.LlavaOnevisionVideoProcessor(), 4, "full", chat_template=TEMPLATE
+    )
+    config = tf.LlavaOnevisionConfig(
+        vision_config=tf.SiglipVisionConfig(**VISION, vision_use_head=False),
+        text_config=tf.Qwen2Config(**TEXT, num_key_value_heads=1),
+        image_token_index=4,
+        image_grid_pinpoints=grid,
+    )
+    return tf.LlavaOnevisionForConditionalGeneration(config), processor
+
+
+def mllama():
+    processor = tf.MllamaProcessor(tf.MllamaImageProcessor(size=SQUARE), _with_image_token(), chat_template=TEMPLATE)
+    vision = {key: value for key, value in VISION.items() if key != "num_attention_heads"}
+    vision |= {
+        "attention_heads": 2,
+        "num_global_layers": 1,
+        "intermediate_layers_indices": [0],
+        "vision_output_dim": 64,
+    }
+    text = {**TEXT, "num_hidden_layers": 2, "num_key_value_heads": 1, "cross_attention_layers": [1]}
+    config = tf.MllamaConfig(vision_config=vision, text_config=text, image_token_index=4)
+    return tf.MllamaForConditionalGeneration(config), processor
+
+
+def qwen3_vl():
+    specials = {"video_token": "<video>", "vision_start_token": "<start>", "vision_end_token": "<end>"}
+    words = tokenizer(extra_special_tokens={"image_token": "<image>", **specials})
+    images = tf.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 32 * 32, "longest_edge": 64 * 64})
+    template = TEMPLATE.replace("<image>", "<start><image><end>")
+    processor = tf.Qwen3VLProcessor(images, words, tf.Qwen3VLVideoProcessor(), chat_template=template)
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2]}
+    text = {**TEXT, "vocab_size": len(words), "head_dim": 16, "num_key_value_heads": 1, "rope_parameters": rope}
+    vision = {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 32}
+    ids = {f"{name}_id": words.convert_tokens_to_ids(token) for name, token in specials.items()}
+    vision |= {"deepstack_visual_indexes": [0], "num_position_embeddings": 16}
+    config = tf.Qwen3VLConfig(vision_config=vision, text_config=text, image_token_id=4, **ids)
+    return tf.Qwen3VLForConditionalGeneration(config), processor
+
+
 def clip():
     config = tf.CLIPConfig(text_config={**TEXT, "max_position_embeddings": 77}, vision_config=VISION, projection_dim=4)
     images = tf.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=SQUARE)

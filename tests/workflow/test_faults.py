@@ -2,24 +2,14 @@
 
 import os
 import signal
-import threading
+import subprocess
+import sys
 
-from support.endpoint import fingerprint
+from support.endpoint import fingerprint, hold_after, reply
 from support.studies import StudyFolder, wait_until
 
-
-def hold_after(endpoint, count):
-    """Answer `count` requests, and keep later ones in flight until the event is set."""
-    release, lock, answered, held = threading.Event(), threading.Lock(), [], []
-
-    def fault(body):
-        with lock:
-            (answered if len(answered) < count else held).append(fingerprint(body))
-        if fingerprint(body) in held:
-            release.wait(120)
-
-    endpoint.fault = fault
-    return release, answered, held
+from murkbench.cli.common import WORKFLOW
+from murkbench.study.run import Run
 
 
 def test_after_kill_9_only_requests_in_flight_are_repeated(study, tmp_path):
@@ -100,3 +90,19 @@ def test_odd_names_stay_inside_results_and_away_from_the_shell(study):
         "results",
     }
     assert [path.name for path in study.root.parent.iterdir()] == [study.root.name]
+
+
+def test_a_full_disk_loses_nothing_already_answered(study):
+    study.config["models"]["first"]["concurrency"] = 1
+    study.dataset |= {"limit": None, "noises": {}}
+    study.endpoint.fault = lambda body: reply("a dog " * 500)
+    run = Run(study.plan())
+    run.start(study.resolver)
+    # With files limited to 10 kB, the fourth answer of 3 kB is torn.
+    limited = ["sh", "-c", 'ulimit -f 20 && exec "$@"', "sh", sys.executable, "-BP"]
+    job = subprocess.run([*limited, WORKFLOW / "workflow/scripts/infer.py", run.plan_file, "0"], capture_output=True)
+    run.finish()
+    assert job.returncode == 1 and b"File too large" in job.stderr
+    assert len(study.endpoint.take()) == 4
+    assert study.run_jobs() == 3
+    assert study.table()[0]["n"] == "6"

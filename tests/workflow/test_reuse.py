@@ -1,12 +1,13 @@
 """Through the real command and Snakemake: no request is paid for twice, and no stale result is shown."""
 
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
 from support.endpoint import Endpoint
-from support.studies import write_image
+from support.studies import alive, write_image
 
 
 def modified(folder):
@@ -109,3 +110,15 @@ def test_plain_snakemake_shares_the_results(study):
 
     refused = study.snakemake("--config", "seed=3")
     assert refused.returncode == 2 and "--config can't change it" in refused.stderr
+
+
+def test_a_pilots_requests_are_reused(study):
+    study.config["models"] = {name: study.on_vllm(name, gpus=2) for name in ("first", "second")}
+    running = []
+    study.endpoint.fault = lambda body: running.append(len(alive([s["pids"][0] for s in study.servers()])))
+    assert study.run("--items", "3", "--cores", "8", command="pilot") == 2 * 3
+    assert set(running) == {1}, "two local models ran at once"
+    assert "prompt:   Write a one-sentence" in study.output and "response: " in study.output
+    assert re.search(r"GPU hours\nfirst +0 of 3 +[\d.]+ +9 +[\d.]+ +[\d.]+\n", study.output)
+    assert not (study.results / "tables").exists()
+    assert study.run_jobs() == 2 * 9

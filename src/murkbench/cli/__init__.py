@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from murkbench.cli import catalogues, dataset, images, init, launcher, pages, plan, score
+from murkbench.cli import catalogues, dataset, download, images, init, launcher, pages, plan, score
 from murkbench.errors import MurkbenchError
 
 BAD_INPUT = 2
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=importlib.metadata.version("murkbench"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (launcher, plan, init, catalogues, images, dataset, pages, score):
+    for module in (launcher, plan, init, download, catalogues, images, dataset, pages, score):
         module.add_commands(commands)
     arguments, rest = parser.parse_known_args(argv)
     if rest and "passed_on" not in arguments:

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import murkbench
+from murkbench.metrics import java
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
     Commands = object
 
-_PACKAGE = Path(murkbench.__file__).parent
+PACKAGE = Path(murkbench.__file__).parent
 # A wheel carries the workflow; a checkout has it at its root.
-WORKFLOW = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
+WORKFLOW = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parents[1]
 DEMO = WORKFLOW / "config.yaml"
 
 
@@ -29,7 +30,9 @@ def add_command(
     return parser
 
 
-def add_study_options(parser: argparse.ArgumentParser) -> None:
+def add_study_options(parser: argparse.ArgumentParser, environments: bool = False) -> None:
+    if environments:
+        parser.add_argument("--sdm", choices=["conda"], help="as for `run`: scoring will have envs/metrics.yaml's Java")
     parser.add_argument(
         "--only",
         action="append",
@@ -38,6 +41,10 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
         help="a part of the grid: model=a,noise=fog",
     )
     parser.add_argument("--update-lock", action="store_true", help="resolve hub commits and `tokenizer: auto` afresh")
+
+
+def use_environments(conda: bool) -> None:
+    java.promised_version = "11" if conda else None
 
 
 def find_config(named: str | None) -> tuple[Path, Path]:

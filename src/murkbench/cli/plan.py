@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from murkbench.cli.common import Commands, add_command, add_study_options, find_config, warn
+from murkbench.cli.common import Commands, add_command, add_study_options, find_config, use_environments, warn
 from murkbench.report.tables import aligned
 from murkbench.study.build import load_study
 from murkbench.study.forecast import ModelForecast, disk_bytes, free_bytes, model_forecasts, study_warnings
@@ -17,11 +17,12 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "plan", show_plan)
     parser.add_argument("config", nargs="?", metavar="CONFIG")
     parser.add_argument("--json", action="store_true")
-    add_study_options(parser)
+    add_study_options(parser, environments=True)
 
 
 def show_plan(arguments: argparse.Namespace) -> None:
     """Show what a run would do, and why."""
+    use_environments(arguments.sdm == "conda")
     study, resolver = load_study(*find_config(arguments.config), arguments.update_lock)
     plan = make_plan(study, selected_cells(study, ",".join(arguments.only)))
     if plan.files.layout.root.is_dir():

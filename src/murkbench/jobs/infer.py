@@ -1,17 +1,14 @@
 """Inference: one model load answers every request of a job, and each answer goes into the journal at once."""
 
 import importlib
-import sys
-import threading
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
 
-from murkbench.errors import MurkbenchError, located
+from murkbench.errors import located
 from murkbench.jobs.degrade import Picture, Pictures
-from murkbench.jobs.progress import Progress
+from murkbench.jobs.recorder import JournalRecorder, Pending
 from murkbench.models.requests import Request
-from murkbench.store.journal import Answer, JournalWriter, Response, read_journal
+from murkbench.store.journal import read_journal
 from murkbench.store.keys import key_of
 from murkbench.study.grid import Cell
 from murkbench.study.plan import ImageShard, InferenceJob, Plan
@@ -19,10 +16,6 @@ from murkbench.tasks import TASKS
 from murkbench.threads import map_ahead
 
 _IMAGES_AHEAD = 4
-_FAILURES_SHOWN = 10
-
-# A cell, one of its shards, and the rows of it to ask about.
-Pending = tuple[Cell, int, list[int]]
 
 
 def infer(plan: Plan, target: str, threads: int) -> None:
@@ -32,7 +25,7 @@ def infer(plan: Plan, target: str, threads: int) -> None:
     settings = model.settings
     if not (pending := _pending(plan, job)):
         return
-    recorder = _JournalRecorder(plan, job.model, pending)
+    recorder = JournalRecorder(plan, job.model, pending)
     print(f"{job.model}: starting on {recorder.total:,} requests", flush=True)
 
     def prepare(wanted: tuple[Cell, int, Picture]) -> Request:
@@ -41,7 +34,7 @@ def infer(plan: Plan, target: str, threads: int) -> None:
     prepared = map_ahead(prepare, _pictures(plan, pending, recorder), min(threads, 8), _IMAGES_AHEAD)
     with located(job.model), closing(recorder), closing(prepared):
         importlib.import_module(settings.module).serve(model, prepared, recorder, threads)
-        recorder.raise_for_failures()
+        recorder.conclude()
 
 
 def _pending(plan: Plan, job: InferenceJob) -> list[Pending]:
@@ -59,7 +52,7 @@ def _pending(plan: Plan, job: InferenceJob) -> list[Pending]:
     return pending
 
 
-def _pictures(plan: Plan, pending: list[Pending], recorder: "_JournalRecorder") -> Iterator[tuple[Cell, int, Picture]]:
+def _pictures(plan: Plan, pending: list[Pending], recorder: JournalRecorder) -> Iterator[tuple[Cell, int, Picture]]:
     pictures = Pictures(plan)
     for cell, shard, rows in pending:
         recorder.expect(cell)
@@ -76,8 +69,7 @@ def _request(plan: Plan, cell: Cell, row: int, picture: Picture, png: bool) -> R
         group=plan.files.group(cell),
         item=item,
         label=f"{cell.dataset} {picture.item.id}, {condition.noise} {condition.level}",
-        prompt=cell.prompt_text
-        and f"{TASKS[cell.task].question(picture.item)}\n\n{cell.prompt_text}".removeprefix("\n\n"),
+        prompt=TASKS[cell.task].full_prompt(picture.item, cell.prompt_text),
         decoding=cell.decoding,
         # 31 bits, which every server takes.
         seed=int(key_of(plan.files.group(cell), item), 16) % 2**31,
@@ -85,53 +77,3 @@ def _request(plan: Plan, cell: Cell, row: int, picture: Picture, png: bool) -> R
         png=picture.png() if png else None,
         pixels=None if png else picture.pixels(),
     )
-
-
-class _JournalRecorder:
-    """Keeps a request group's journal file open from just before its first request until its last."""
-
-    def __init__(self, plan: Plan, model: str, pending: list[Pending]) -> None:
-        self._files = plan.files
-        self._outstanding: Counter[str] = Counter()
-        for cell, _, rows in pending:
-            self._outstanding[plan.files.group(cell)] += len(rows)
-        self.total = self._outstanding.total()
-        self._writers: dict[str, JournalWriter] = {}
-        self._failures: list[str] = []
-        self._progress = Progress(model, self.total, "requests")
-        self._lock = threading.Lock()
-
-    def expect(self, cell: Cell) -> None:
-        if not self._writers:
-            self._progress.restart()
-        if (group := self._files.group(cell)) not in self._writers:
-            self._writers[group] = JournalWriter(self._files.journal(cell), self._files.group_identity(cell))
-
-    def answered(self, responses: Mapping[Request, Response]) -> None:
-        for request, response in responses.items():
-            self._writers[request.group].append(Answer(request.item, request.pixel_digest, response))
-            self._settle(request)
-        self._progress.advance(len(responses))
-
-    def failed(self, request: Request, cause: str) -> None:
-        self._failures.append(f"{request.label}: {cause}")
-        print(f"failed: {request.label}: {cause}", file=sys.stderr, flush=True)
-        self._settle(request)
-        self._progress.advance()
-
-    def raise_for_failures(self) -> None:
-        if self._failures:
-            shown = "".join(f"\n  {failure}" for failure in self._failures[:_FAILURES_SHOWN])
-            raise MurkbenchError(
-                f"{len(self._failures):,} of {self.total:,} requests failed; the next run asks only for those:{shown}"
-            )
-
-    def close(self) -> None:
-        for writer in self._writers.values():
-            writer.close()
-
-    def _settle(self, request: Request) -> None:
-        with self._lock:
-            self._outstanding[request.group] -= 1
-            if not self._outstanding[request.group]:
-                self._writers[request.group].close()

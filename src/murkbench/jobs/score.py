@@ -1,5 +1,7 @@
 """Scoring: cleans raw responses, and stores each metric's per-item statistics for each cell."""
 
+from typing import Any
+
 from murkbench.datasets.items import Item
 from murkbench.images import Pixels
 from murkbench.jobs.degrade import Pictures
@@ -7,6 +9,7 @@ from murkbench.jobs.progress import Progress
 from murkbench.metrics.base import Corpus
 from murkbench.metrics.scoring import Scorer, tokenizer_of
 from murkbench.metrics.tokenizers import Tokenizer
+from murkbench.store.journal import Answer, read_journal
 from murkbench.store.parquet import write_columns
 from murkbench.store.predictions import read_predictions
 from murkbench.study.grid import Cell
@@ -33,33 +36,46 @@ def score(plan: Plan, target: str, threads: int) -> None:
     with Scorer(corpus, task.metrics) as scorer:
         for start in range(0, len(job.cells), cells_at_once):
             cells = [plan.study.cells[index] for index in job.cells[start : start + cells_at_once]]
-            texts = [_cleaned_responses(plan, cell) for cell in cells]
+            responses = [_cleaned_responses(plan, cell) for cell in cells]
             missing = [[spec for spec in specs if not plan.files.scores(cell, spec).exists()] for cell in cells]
-            scorer.read_ahead([spec for each in missing for spec in each], texts)
-            for cell, predictions, cell_specs in zip(cells, texts, missing, strict=True):
+            scorer.read_ahead([spec for each in missing for spec in each], [texts for texts, _ in responses])
+            for cell, (texts, rows), cell_specs in zip(cells, responses, missing, strict=True):
                 for spec in cell_specs:
-                    statistics, warnings = scorer.statistics(spec, predictions)
-                    columns = {
-                        "id": ids,
-                        **dict(zip(task.metric(spec.name).columns, statistics.T, strict=True)),
-                    }
+                    statistics, warnings = scorer.statistics(spec, texts)
+                    columns = dict(zip(task.metric(spec.name).columns, statistics[rows].T, strict=True))
                     metadata = {"signature": task.signature(spec, dataset.cleaning), "warnings": warnings}
-                    write_columns(plan.files.scores(cell, spec), columns, metadata)
+                    path = plan.files.scores(cell, spec)
+                    path = path if len(rows) == len(ids) else plan.provisional(path)
+                    write_columns(path, {"id": [ids[row] for row in rows], **columns}, metadata)
                 progress.advance()
 
 
-def _cleaned_responses(plan: Plan, cell: Cell) -> list[str]:
-    """Stores them too, with what the tables count."""
-    dataset = plan.study.datasets[cell.dataset]
-    ids = [item.id for item in dataset.items]
-    answers = [
-        answer
-        for shard in dataset.shards
-        for answer in read_predictions(plan.files.predictions(cell, shard), [ids[row] for row in dataset.rows(shard)])
-    ]
-    texts = [TASKS[cell.task].clean(dataset.cleaning, answer.response.text) for answer in answers]
-    if not plan.files.responses(cell).exists():
-        cut_off = [answer.response.finish_reason == "length" for answer in answers]
-        pixels = [answer.pixels for answer in answers]
-        write_columns(plan.files.responses(cell), {"id": ids, "text": texts, "cut_off": cut_off, "pixels": pixels}, {})
-    return texts
+def _cleaned_responses(plan: Plan, cell: Cell) -> tuple[list[str], list[int]]:
+    """Each item's text, and the rows that were answered. Stores them too, with what the tables count."""
+    dataset, answers = plan.study.datasets[cell.dataset], _answers(plan, cell)
+    texts = {row: TASKS[cell.task].clean(dataset.cleaning, answer.response.text) for row, answer in answers.items()}
+    path = plan.files.responses(cell)
+    if not path.exists():
+        columns: dict[str, list[Any]] = {
+            "id": [dataset.items[row].id for row in answers],
+            "text": list(texts.values()),
+            "cut_off": [answer.response.finish_reason == "length" for answer in answers.values()],
+            "pixels": [answer.pixels for answer in answers.values()],
+        }
+        write_columns(path if len(answers) == len(dataset.items) else plan.provisional(path), columns, {})
+    # A failed request holds its place with no text, and its statistics are dropped.
+    return [texts.get(row, "") for row in range(len(dataset.items))], list(answers)
+
+
+def _answers(plan: Plan, cell: Cell) -> dict[int, Answer]:
+    dataset, names = plan.study.datasets[cell.dataset], plan.files.request_items(cell)
+    answers: dict[int, Answer] = {}
+    journal = None
+    for shard in dataset.shards:
+        path, rows = plan.files.predictions(cell, shard), dataset.rows(shard)
+        if path.exists() or not plan.study.tolerated_failures(cell):
+            answers |= zip(rows, read_predictions(path, [dataset.items[row].id for row in rows]), strict=True)
+        else:
+            journal = journal or read_journal(plan.files.journal(cell))
+            answers |= {row: journal[names[row]] for row in rows if names[row] in journal}
+    return answers

@@ -1,7 +1,10 @@
 """The tables, from stored statistics."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +36,10 @@ def tabulate(plan: Plan, target: str, threads: int) -> None:
     tables.write_csv(paths["scores"], tables.SCORE_COLUMNS, scores)
 
 
+def _read(plan: Plan, path: Path) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    return read_columns(path if path.exists() else plan.provisional(path))
+
+
 def _score_rows(plan: Plan, cell: Cell, warnings: list[str]) -> Iterator[Row]:
     study, task = plan.study, TASKS[cell.task]
     condition, cleaning = study.condition(cell), study.datasets[cell.dataset].cleaning
@@ -44,26 +51,29 @@ def _score_rows(plan: Plan, cell: Cell, warnings: list[str]) -> Iterator[Row]:
     }
     for spec in study.metrics[cell.task]:
         metric = task.metric(spec.name)
-        columns, metadata = read_columns(plan.files.scores(cell, spec))
+        columns, metadata = _read(plan, plan.files.scores(cell, spec))
         warnings += [f"{cell.dataset}: {warning}" for warning in metadata["warnings"]]
         estimates = estimate(metric, np.column_stack([columns[name] for name in metric.columns]), study.seed)
+        failed = len(study.datasets[cell.dataset].items) - len(columns["id"])
+        signature = task.signature(spec, cleaning) + (f"|failed:{failed}" if failed else "")
         for output in spec.outputs:
-            details = {"metric": output, "n": len(columns["id"]), "signature": task.signature(spec, cleaning)}
+            details = {"metric": output, "n": len(columns["id"]), "signature": signature}
             yield study.labels(cell) | details | asdict(estimates[output]) | axes
 
 
 def _cell_rows(plan: Plan, warnings: list[str]) -> Iterator[Row]:
     study, reported = plan.study, set(plan.reported)
-    first_seen: dict[tuple[str, int], tuple[str, list[str]]] = {}
-    totals: dict[tuple[str, str], np.ndarray] = {}
+    first_seen: dict[tuple[str, int], tuple[str, dict[str, str]]] = {}
+    totals: dict[tuple[str, str], Counter[str]] = {}
     for index, cell in enumerate(study.cells):
         labels = study.labels(cell)
         if index not in reported:
             yield labels | {"status": "not run"}
             continue
-        responses, _ = read_columns(plan.files.responses(cell))
-        model, pixels = first_seen.setdefault((cell.dataset, cell.condition), (cell.model, responses["pixels"]))
-        if changed := sum(ours != theirs for ours, theirs in zip(responses["pixels"], pixels, strict=True)):
+        responses, _ = _read(plan, plan.files.responses(cell))
+        pixels = dict(zip(responses["id"], responses["pixels"], strict=True))
+        model, theirs = first_seen.setdefault((cell.dataset, cell.condition), (cell.model, pixels))
+        if changed := sum(digest != theirs.get(item, digest) for item, digest in pixels.items()):
             warnings.append(
                 f"PIXELS DIFFER: under {labels['noise']} {labels['level']}, {changed} of {cell.dataset}'s images were "
                 f"not the same for {cell.model} as for {model}. They were made again with another library, "
@@ -74,14 +84,19 @@ def _cell_rows(plan: Plan, warnings: list[str]) -> Iterator[Row]:
             "empty": sum(not text.strip() for text in responses["text"]),
             "cut_off": sum(responses["cut_off"]),
         }
-        key = (cell.dataset, cell.model)
-        totals[key] = totals.get(key, 0) + np.array(list(counts.values()))
+        counts["failed"] = len(study.datasets[cell.dataset].items) - counts["n"]
+        totals.setdefault((cell.dataset, cell.model), Counter()).update(counts)
         yield labels | {"status": "done", **counts, "skipped": study.datasets[cell.dataset].skipped}
-    for (dataset, model), (count, empty, cut_off) in totals.items():
-        if empty or cut_off:
+    for (dataset, model), total in totals.items():
+        if total["empty"] or total["cut_off"]:
             warnings.append(
-                f"{dataset}: of {model}'s {count:,} responses, {empty:,} are empty and {cut_off:,} were cut off "
-                "at `max_tokens` (see cells.csv)"
+                f"{dataset}: of {model}'s {total['n']:,} responses, {total['empty']:,} are empty and "
+                f"{total['cut_off']:,} were cut off at `max_tokens` (see cells.csv)"
+            )
+        if total["failed"]:
+            warnings.append(
+                f"{dataset}: {total['failed']:,} of {model}'s requests failed, as `tolerate_failures` allows. "
+                "They are in no score (see cells.csv), and the next run asks for them again."
             )
 
 

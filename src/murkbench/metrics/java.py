@@ -16,8 +16,16 @@ _FLAGS = ["-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duser.country=US", "-
 _OVERRIDES = ("_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
 
 
-@functools.cache
+# Set while planning a run whose scoring jobs bring their own Java.
+promised_version: str | None = None
+
+
 def java_version() -> str | None:
+    return promised_version or installed_version()
+
+
+@functools.cache
+def installed_version() -> str | None:
     """None if there is no Java. macOS has a `java` that only says how to install one."""
     if shutil.which("java") is None:
         return None

@@ -39,6 +39,7 @@ def without_latex(text: str) -> str:
         r"\\\$", "\0", FORMULA.sub(lambda m: m[0] if text[m.start() - 1 : m.start()] == "\\" else replace(m), text)
     )
     text = re.sub(r"\\(?:begin\{tabular\}\{[^{}]{0,80}\}|(?:begin|end)\{\w{1,20}\}|hline|\\)", " ", text)
+    text = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", text.replace("{,}", ","))
     text = _BARE_LATEX.sub(lambda match: _formula(match[0], match[0]), text)
     text = re.sub(r"\\([A-Za-z]{2,20}|[%&#_{}])", lambda match: symbol(match[1]) or match[0], text)
     return re.sub(r"([\^_])\{(-?\w{1,20})\}", r"\1\2", text).replace("\0", "$")

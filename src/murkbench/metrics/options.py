@@ -67,15 +67,15 @@ def _implied(parts: list[str], options: "_Options") -> str | None:
         return exact.pop()
     if DECLINES.search(parts[0]) or DECLINES.search(parts[-1]):
         return None
-    for mentions in (options.named, options.worded):
-        found = [set() if part.endswith("?") else mentions(part) for part in parts]
-        concluding = [each for each, part in zip(found, parts, strict=True) if _CONCLUDES.search(part)]
-        for candidates in (*concluding[-1:], found[-1], found[0]):
+    parts = [part for part in parts if not part.endswith("?")]
+    # A number met along the way is no choice of the option that happens to equal it.
+    worded = [part for part in parts if find_numbers(part, words=True)][-1:] if options.numeric else parts
+    for mentions, where in ((options.named, parts), (options.worded, worded)):
+        found = [mentions(part) for part in where]
+        concluding = [each for each, part in zip(found, where, strict=True) if _CONCLUDES.search(part)]
+        for candidates in (*concluding[-1:], *found[-1:], *found[:1], set[str]().union(*found)):
             if len(candidates) == 1:
-                return candidates.pop()
-        # A number met along the way is no choice of the option that happens to equal it.
-        if len(everywhere := set().union(*found)) == 1 and not (mentions == options.worded and options.numeric):
-            return everywhere.pop()
+                return next(iter(candidates))
     return None
 
 
@@ -88,7 +88,7 @@ class _Options:
         self.letters = string.ascii_uppercase[: len(choices)]
         self._texts = dict(zip(self.letters, (_comparable(plain(choice)) for choice in choices), strict=True))
         numbers = {
-            letter: whole_number(re.sub(r"(?<=\d) ?[a-z]{1,12}(?:\^\d)?$", "", plain(choice)))
+            letter: whole_number(re.sub(r"(?<=\d) ?[^\W\d√π]{1,12}(?:\^\d)?$", "", plain(choice)))
             for letter, choice in zip(self.letters, choices, strict=True)
         }
         self._numbers = {letter: number for letter, number in numbers.items() if number}

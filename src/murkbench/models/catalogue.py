@@ -38,6 +38,8 @@ def model_settings(name: str, written: object) -> ModelSettings:
     ):
         error = unknown("model", name, catalogue())
         raise MurkbenchError(f"{error} For any other, give `model`: a hub id or a folder.")
+    # An endpoint runs elsewhere, so the entry's GPUs and memory don't apply.
+    entry = entry if schema.computes_here else {k: v for k, v in entry.items() if k not in ("gpus", "memory_gb")}
     inherited = {key: value for key, value in entry.items() if key in schema.model_fields}
     return validate(schema, {**inherited, **fields, "backend": backend})
 
@@ -47,7 +49,7 @@ def resolve_models(settings: Mapping[str, ModelSettings], resolver: Resolver) ->
     endpoints: dict[str, str] = {}
     for name, chosen in settings.items():
         with located(f"models.{name}"):
-            model = Model(name, chosen.model_dump(), *chosen.resolve(resolver))
+            model = chosen.resolve(name, resolver)
             if not chosen.computes_here and (twin := endpoints.setdefault(model.key, name)) != name:
                 raise MurkbenchError(
                     f"it serves {chosen.model!r} just as {twin} does, so they would share their responses. "

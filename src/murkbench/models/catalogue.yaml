@@ -1,61 +1,31 @@
-# Each entry takes the fields of a config's model. `parameters` is in billions.
+# Each entry takes the fields of a config's model. `parameters` is in billions, and `memory_gb` is the host's.
+# Every entry that loads weights asks for one GPU; docs/models.md says how large.
 
-smolvlm-256m:
-  model: HuggingFaceTB/SmolVLM-256M-Instruct
-  parameters: 0.256
-  dtype: float32
-smolvlm-500m:
-  model: HuggingFaceTB/SmolVLM-500M-Instruct
-  parameters: 0.507
-  dtype: float32
-smolvlm-2b:
-  model: HuggingFaceTB/SmolVLM-Instruct
-  parameters: 2.2
-  dtype: bfloat16
-smolvlm2-256m:
-  model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
-  parameters: 0.256
-  dtype: float32
-smolvlm2-2b:
-  model: HuggingFaceTB/SmolVLM2-2.2B-Instruct
-  parameters: 2.2
-  dtype: bfloat16
-blip:
-  model: Salesforce/blip-image-captioning-base
-  parameters: 0.25
-  dtype: float32
-  takes_prompt: false
-blip2:
-  model: Salesforce/blip2-opt-2.7b
-  parameters: 3.7
-  dtype: float16
-  takes_prompt: false
+smolvlm-256m: {model: HuggingFaceTB/SmolVLM-256M-Instruct, parameters: 0.256, dtype: float32, memory_gb: 8}
+smolvlm-500m: {model: HuggingFaceTB/SmolVLM-500M-Instruct, parameters: 0.507, dtype: float32, memory_gb: 12}
+smolvlm2-256m: {model: HuggingFaceTB/SmolVLM2-256M-Video-Instruct, parameters: 0.256, dtype: float32, memory_gb: 8}
+smolvlm-2b: {backend: vllm, model: HuggingFaceTB/SmolVLM-Instruct, parameters: 2.2, dtype: bfloat16}
+smolvlm2-2b: {backend: vllm, model: HuggingFaceTB/SmolVLM2-2.2B-Instruct, parameters: 2.2, dtype: bfloat16}
+
+# vLLM has no BLIP, and its template for BLIP-2 would turn captioning into question answering.
+blip: {model: Salesforce/blip-image-captioning-base, parameters: 0.25, dtype: float32, takes_prompt: false, memory_gb: 8}
+blip2: {model: Salesforce/blip2-opt-2.7b, parameters: 3.7, dtype: float16, takes_prompt: false}
+
+paligemma-3b: {model: google/paligemma-3b-mix-224, parameters: 2.9, dtype: bfloat16, prompt_form: "<image>{prompt}"}
+paligemma2-3b: {model: google/paligemma2-3b-mix-224, parameters: 3.0, dtype: bfloat16, prompt_form: "<image>{prompt}"}
+
 llava-1.6-mistral-7b:
-  model: llava-hf/llava-v1.6-mistral-7b-hf
-  parameters: 7.6
-  dtype: float16
+  {backend: vllm, model: llava-hf/llava-v1.6-mistral-7b-hf, parameters: 7.6, dtype: float16, max_model_len: 8192, memory_gb: 48}
 llava-1.6-vicuna-7b:
-  model: llava-hf/llava-v1.6-vicuna-7b-hf
-  parameters: 7.1
-  dtype: float16
-paligemma-3b:
-  model: google/paligemma-3b-mix-224
-  parameters: 2.9
-  dtype: bfloat16
-  prompt_form: "<image>{prompt}"
-paligemma2-3b:
-  model: google/paligemma2-3b-mix-224
-  parameters: 3.0
-  dtype: bfloat16
-  prompt_form: "<image>{prompt}"
+  {backend: vllm, model: llava-hf/llava-v1.6-vicuna-7b-hf, parameters: 7.1, dtype: float16, memory_gb: 48}
 llava-onevision-7b:
-  model: llava-hf/llava-onevision-qwen2-7b-ov-hf
-  parameters: 8.0
-  dtype: float16
-llama-3.2-vision-11b:
-  model: meta-llama/Llama-3.2-11B-Vision-Instruct
-  parameters: 10.7
-  dtype: bfloat16
+  {backend: vllm, model: llava-hf/llava-onevision-qwen2-7b-ov-hf, parameters: 8.0, dtype: float16, memory_gb: 48}
+qwen3-vl-8b:
+  {backend: vllm, model: Qwen/Qwen3-VL-8B-Instruct, parameters: 8.8, dtype: bfloat16, max_model_len: 32768, memory_gb: 48}
+
+# vLLM dropped this architecture after 0.10.2.
+llama-3.2-vision-11b: {model: meta-llama/Llama-3.2-11B-Vision-Instruct, parameters: 10.7, dtype: bfloat16, memory_gb: 64}
+
 gemini:
   backend: openai
   base_url: https://generativelanguage.googleapis.com/v1beta/openai
@@ -63,6 +33,5 @@ gemini:
   api_key_env: GEMINI_API_KEY
   # Its endpoint has answered these two with a 400.
   extra_body: {top_k: null, seed: null}
-tesseract:
-  backend: tesseract
-  model: eng
+
+tesseract: {backend: tesseract, model: eng}

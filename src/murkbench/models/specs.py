@@ -1,12 +1,13 @@
 """Each backend's settings. Every field is part of a model's identity unless it is listed as operational."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+import shlex
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from murkbench.errors import MurkbenchError
+from murkbench.errors import MurkbenchError, located
 from murkbench.models.requests import Decoding
 from murkbench.models.tesseract_install import installed_tesseract
 from murkbench.settings import Integer, Number, OneOrMore, Settings
@@ -15,11 +16,25 @@ from murkbench.store.resolver import Checkpoint, Resolver
 
 AtLeastOne = Annotated[Integer, Field(ge=1)]
 
+Positive = Annotated[Number, Field(gt=0)]
+
+_MANAGED_FLAGS = {
+    **dict.fromkeys(("--host", "--port", "--uds", "--api-key"), "see `listen`"),
+    **dict.fromkeys(("--tensor-parallel-size", "-tp"), "it follows `gpus`"),
+    **dict.fromkeys(("--model", "--served-model-name", "--revision"), "use `model` and `revision`"),
+    # The files that these name would not be part of the model's identity.
+    "--chat-template": "use `chat_template`",
+    "--lora-modules": "use `adapter`",
+}
+
 
 class ModelSettings(Settings):
-    operational: ClassVar[frozenset[str]] = frozenset({"requests_per_job", "parameters", "tasks"})
+    operational: ClassVar[frozenset[str]] = frozenset(
+        {"tasks", "parameters", "requests_per_job", "tolerate_failures", "gpus", "cpus", "memory_gb", "hours"}
+    )
     # The module with this backend's `serve`, which only an inference job imports.
     module: ClassVar[str]
+    environment: ClassVar[str] = "core"
     wants_png: ClassVar[bool] = False
     computes_here: ClassVar[bool] = True
     decodes: ClassVar[bool] = True
@@ -29,60 +44,118 @@ class ModelSettings(Settings):
     revision: str | None = None
     system: str | None = None
     takes_prompt: bool = True
-    requests_per_job: AtLeastOne | None = 100_000
     # The tasks that it is given, if not all.
     tasks: Annotated[list[str] | None, OneOrMore] = None
     # In billions.
-    parameters: Annotated[Number, Field(gt=0)] | None = None
+    parameters: Positive | None = None
+    requests_per_job: AtLeastOne | None = 100_000
+    # The share of a cell's requests that may fail, and be left out of its score.
+    tolerate_failures: Annotated[Number, Field(ge=0, lt=1)] = 0.0
+    # What a job asks of a scheduler.
+    gpus: Annotated[Integer, Field(ge=0)] = 0
+    cpus: AtLeastOne = 4
+    memory_gb: Positive = 8
+    hours: Positive = 12
 
-    def resolve(self, resolver: Resolver) -> tuple[Checkpoint | None, dict[str, Any]]:
-        """The weights, if murkbench loads them, and the model's identity."""
-        return None, without_unset(self.model_dump(exclude=set(self.operational)))
+    def resolve(self, name: str, resolver: Resolver) -> "Model":
+        return Model(name, self.model_dump(), without_unset(self.model_dump(exclude=set(self.operational))))
 
     def check(self, task: str, decoding: Decoding) -> None:
         """Refuse, before any work, what this backend can't do."""
 
 
-class TransformersSettings(ModelSettings):
-    operational = ModelSettings.operational | {"batch_size", "device"}
-    module = "murkbench.models.transformers_backend"
+class WeightsSettings(ModelSettings):
+    """A model whose weights a job loads."""
 
     # `auto` is the checkpoint's own type on every device, so that a GPU and a CPU run the same model.
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
     processor: dict[str, Any] = {}
+    # Jinja text, or a file of it.
     chat_template: str | None = None
+    # A LoRA adapter: a hub id or a folder.
+    adapter: str | None = None
+    gpus: Annotated[Integer, Field(ge=0)] = 1
+    cpus: AtLeastOne = 8
+    memory_gb: Positive = 32
+
+    def resolve(self, name: str, resolver: Resolver) -> "Model":
+        settings = self
+        if self.chat_template and "{" not in self.chat_template:
+            with located("chat_template"):
+                text = resolver.path(self.chat_template).read_text("utf-8")
+            settings = self.model_copy(update={"chat_template": text})
+        checkpoint = resolver.checkpoint(self.model, self.revision)
+        with located("adapter"):
+            adapter = resolver.checkpoint(self.adapter) if self.adapter else None
+        weights = {"model": checkpoint.identity, "adapter": adapter and adapter.identity, "revision": None}
+        model = ModelSettings.resolve(settings, name, resolver)
+        return replace(model, identity=without_unset(model.identity | weights), checkpoint=checkpoint, adapter=adapter)
+
+
+class ServedSettings(ModelSettings):
+    """A model that is asked over HTTP."""
+
+    operational = ModelSettings.operational | {"concurrency", "timeout", "retries", "requests_per_minute"}
+    wants_png = True
+
+    concurrency: Annotated[Integer, Field(ge=1, le=1024)] = 16
+    timeout: Positive = 600
+    retries: Annotated[Integer, Field(ge=0)] = 6
+    requests_per_minute: Positive | None = None
+
+
+class TransformersSettings(WeightsSettings):
+    operational = ModelSettings.operational | {"batch_size", "device"}
+    module = "murkbench.models.transformers_backend"
+
     prompt_form: str | None = None
     batch_size: AtLeastOne = 8
     device: str = "auto"
 
-    @field_validator("prompt_form")
-    @classmethod
-    def _has_a_place_for_the_prompt(cls, form: str | None) -> str | None:
-        if form is not None and "{prompt}" not in form:
-            raise ValueError("it must hold {prompt}")
-        return form
-
-    def resolve(self, resolver: Resolver) -> tuple[Checkpoint | None, dict[str, Any]]:
+    @model_validator(mode="after")
+    def _can_be_prompted(self) -> Self:
+        if self.prompt_form is not None and "{prompt}" not in self.prompt_form:
+            raise ValueError("`prompt_form` must hold {prompt}")
         if self.system and (self.prompt_form or not self.takes_prompt):
-            raise MurkbenchError("`system` needs a chat template, and this model is prompted without one")
-        checkpoint = resolver.checkpoint(self.model, self.revision)
-        identity = super().resolve(resolver)[1] | {"model": checkpoint.identity}
-        identity.pop("revision", None)
-        return checkpoint, identity
+            raise ValueError("`system` needs a chat template, and this model is prompted without one")
+        return self
 
 
-class EndpointSettings(ModelSettings):
-    operational = ModelSettings.operational | {"base_url", "api_key_env", "concurrency", "timeout", "retries"}
+class VllmSettings(WeightsSettings, ServedSettings):
+    operational = ServedSettings.operational | {"command", "listen", "startup_timeout"}
+    module = "murkbench.models.vllm_backend"
+    environment = "vllm"
+
+    max_model_len: AtLeastOne | None = None
+    server_args: Annotated[list[str], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)] = []
+    # What stands before `serve`, such as "apptainer exec --nv vllm.sif vllm".
+    command: str | list[str] = "vllm"
+    listen: Literal["socket", "loopback"] = "socket"
+    startup_timeout: Positive = 1800
+    concurrency: Annotated[Integer, Field(ge=1, le=1024)] = 64
+    # A request waits its turn in the server.
+    timeout: Positive = 3600
+
+    @field_validator("server_args")
+    @classmethod
+    def _leaves_ours_alone(cls, arguments: list[str]) -> list[str]:
+        for flag in (argument.partition("=")[0].replace("_", "-") for argument in arguments):
+            if flag in _MANAGED_FLAGS:
+                raise ValueError(f"murkbench sets {flag} itself; {_MANAGED_FLAGS[flag]}")
+        return arguments
+
+
+class EndpointSettings(ServedSettings):
+    operational = ServedSettings.operational | {"base_url", "api_key_env"}
     module = "murkbench.models.openai_backend"
-    wants_png = True
     computes_here = False
 
     base_url: str
     extra_body: dict[str, Any] = {}
-    api_key_env: str | None = None
-    concurrency: Annotated[Integer, Field(ge=1, le=1024)] = 16
-    timeout: Annotated[Number, Field(gt=0)] = 600
-    retries: Annotated[Integer, Field(ge=0)] = 6
+    api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
+    # Images are sent whole and lossless unless one of these is set.
+    max_image_side: AtLeastOne | None = None
+    jpeg_quality: Annotated[AtLeastOne, Field(le=100)] | None = None
     # Two jobs at once would double the concurrency.
     requests_per_job: AtLeastOne | None = None
 
@@ -92,8 +165,8 @@ class EndpointSettings(ModelSettings):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
-        if parts.username or parts.password:
-            raise ValueError("it must not hold a password, as it is stored with the run. Use `api_key_env`.")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("it is stored with the run, so it can't hold a password or a query. Use `api_key_env`.")
         return url
 
     def check(self, task: str, decoding: Decoding) -> None:
@@ -112,9 +185,10 @@ class TesseractSettings(ModelSettings):
     takes_prompt: Literal[False] = False
     system: None = None
 
-    def resolve(self, resolver: Resolver) -> tuple[Checkpoint | None, dict[str, Any]]:
+    def resolve(self, name: str, resolver: Resolver) -> "Model":
         version = resolver.once(f"tesseract {self.model}", lambda: installed_tesseract(self.model))
-        return None, super().resolve(resolver)[1] | {"version": version}
+        model = super().resolve(name, resolver)
+        return replace(model, identity=model.identity | {"version": version})
 
     def check(self, task: str, decoding: Decoding) -> None:
         if task != "ocr":
@@ -124,6 +198,7 @@ class TesseractSettings(ModelSettings):
 BACKENDS: dict[str, type[ModelSettings]] = {
     "tesseract": TesseractSettings,
     "transformers": TransformersSettings,
+    "vllm": VllmSettings,
     "openai": EndpointSettings,
 }
 
@@ -132,8 +207,13 @@ BACKENDS: dict[str, type[ModelSettings]] = {
 class Model:
     name: str
     fields: dict[str, Any]
-    checkpoint: Checkpoint | None
     identity: dict[str, Any]
+    checkpoint: Checkpoint | None = None
+    adapter: Checkpoint | None = None
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        return [checkpoint for checkpoint in (self.checkpoint, self.adapter) if checkpoint]
 
     @property
     def key(self) -> str:

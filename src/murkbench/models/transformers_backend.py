@@ -23,7 +23,7 @@ def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads
     settings = model.settings
     assert isinstance(settings, TransformersSettings) and model.checkpoint
     torch.set_num_threads(threads)
-    generator = _Generator(settings, model.checkpoint)
+    generator = _Generator(settings, model.checkpoint, model.adapter)
     for _, alike in itertools.groupby(requests, key=lambda request: request.decoding):
         while batch := list(itertools.islice(alike, settings.batch_size)):
             _answer(generator, batch, recorder)
@@ -46,19 +46,23 @@ def _answer(generator: "_Generator", batch: list[Request], recorder: Recorder) -
 
 
 class _Generator:
-    def __init__(self, settings: TransformersSettings, checkpoint: Checkpoint) -> None:
+    def __init__(self, settings: TransformersSettings, checkpoint: Checkpoint, adapter: Checkpoint | None) -> None:
         logging.disable_progress_bar()
         self._settings = settings
         source = {"pretrained_model_name_or_path": checkpoint.location, "revision": checkpoint.commit}
+        on_gpus = "auto" if settings.gpus > 1 else "cuda"
+        device = settings.device if settings.device != "auto" else on_gpus if torch.cuda.is_available() else "cpu"
         try:
             self._processor = AutoProcessor.from_pretrained(**source)
             self._configure_processor()
-            model = AutoModelForImageTextToText.from_pretrained(**source, dtype=settings.dtype)
+            model = AutoModelForImageTextToText.from_pretrained(**source, dtype=settings.dtype, device_map=device)
+            if adapter:
+                _add_adapter(model, adapter)
         except (OSError, ValueError) as error:
             raise MurkbenchError(f"could not load {checkpoint.location}: {error}") from error
-        checkpoint.verify(Manifest())
-        automatic = "cuda" if torch.cuda.is_available() else "cpu"
-        self._model = model.to(automatic if settings.device == "auto" else settings.device).eval()
+        for loaded in filter(None, (checkpoint, adapter)):
+            loaded.verify(Manifest())
+        self._model = model.eval()
         tokenizer, text_config = self._processor.tokenizer, model.config.get_text_config()
         # BLIP ends a caption with its separator token.
         ends = [
@@ -136,6 +140,13 @@ class _Generator:
         if settings.system and settings.system.strip() not in text:
             raise MurkbenchError(f"the chat template of {settings.model} drops `system`. Put it in the prompt.")
         return text
+
+
+def _add_adapter(model: Any, adapter: Checkpoint) -> None:
+    report = model.load_adapter(str(adapter.folder()))
+    # transformers only logs this, and the study would measure the base model under the adapter's name.
+    if stray := getattr(report, "unexpected_keys", None):
+        raise MurkbenchError(f"the adapter {adapter.location} does not fit this model: it has {sorted(stray)[0]}")
 
 
 class _PromptLength:

@@ -13,6 +13,7 @@ from murkbench.images import LOADER_VERSION, Pixels, pixel_digest, resize
 from murkbench.noises import albumentation, user_function
 from murkbench.noises.registry import built_in_noises
 from murkbench.store.keys import key_of, without_unset
+from murkbench.store.resolver import Checkpoint
 
 CLEAN = "clean"
 
@@ -37,6 +38,11 @@ class Step:
     @property
     def identity(self) -> dict[str, Any]:
         return {"kind": self.kind, "name": self.name, "version": self.version, "params": self.keyed_params}
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        looked_up = built_in_noises()[self.name].lookups if self.kind == "built_in" else ()
+        return [Checkpoint(**value) for name in looked_up if isinstance(value := self.arguments[name], dict)]
 
     def apply(self, image: Pixels, rng: np.random.Generator) -> Pixels:
         arguments = {**self.arguments, **({"rng": rng} if self.random else {})}

@@ -27,7 +27,7 @@ _GLYPHS = {"-": "\u2212", "*": "\u2217", "'": "'", "~": "space", "|": 'class("no
 
 
 def convert_maths(latex: str) -> Piece:
-    parser = _Parser(latex)
+    parser = _Parser(latex.replace("{,}", ","))
     piece = parser.sequence(until=())
     return Piece(piece.source, " ".join(piece.text.split()))
 

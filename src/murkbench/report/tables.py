@@ -22,6 +22,7 @@ CELL_COLUMNS = (
     "n",
     "empty",
     "cut_off",
+    "failed",
     "skipped",
 )
 STRENGTH_COLUMNS = ("dataset", "noise", "level", "level_rank", "params", "psnr", "ssim", "n")

@@ -1,4 +1,4 @@
-"""The Hugging Face hub: a name and revision to a commit."""
+"""The Hugging Face hub: commits, and downloads."""
 
 import re
 from pathlib import Path
@@ -17,9 +17,18 @@ def resolve_commit(repository: str, revision: str, kind: str = "model") -> str:
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return revision
     from huggingface_hub import HfApi, constants
+    from huggingface_hub.errors import GatedRepoError
 
     try:
-        return str(HfApi().repo_info(repository, revision=revision, repo_type=kind, timeout=TIMEOUT_SECONDS).sha)
+        info = HfApi().repo_info(repository, revision=revision, repo_type=kind, timeout=TIMEOUT_SECONDS)
+        if getattr(info, "gated", False):
+            HfApi().auth_check(repository, repo_type=kind)
+        return str(info.sha)
+    except GatedRepoError:
+        page = f"https://huggingface.co/{'datasets/' * (kind == 'dataset')}{repository}"
+        raise MurkbenchError(
+            f"{repository} is gated. Ask for access at {page}, then run `hf auth login` or set HF_TOKEN."
+        ) from None
     except Exception as error:  # the transport's errors differ between the client's versions
         cached = Path(constants.HF_HUB_CACHE, f"{kind}s--{repository.replace('/', '--')}", "refs", revision)
         if cached.is_file():
@@ -41,3 +50,17 @@ def download_split(repository: str, commit: str, split: str | None) -> Path:
         return Path(snapshot_download(repository, repo_type="dataset", revision=commit, allow_patterns=patterns))
     except Exception as error:  # as above
         raise MurkbenchError(f"could not download the dataset {repository}: {error}") from None
+
+
+def download_model(repository: str, commit: str) -> Path:
+    """Fetch what a job loads of a model: not its exports for other runtimes, nor its weights in two formats."""
+    from huggingface_hub import HfApi, snapshot_download
+
+    unused = ["onnx/*", "openvino/*", "original/*", "*.onnx", "*.h5", "*.msgpack", "*.ot", "*.gguf"]
+    try:
+        info = HfApi().model_info(repository, revision=commit, timeout=TIMEOUT_SECONDS)
+        if any(file.rfilename.endswith(".safetensors") for file in info.siblings or []):
+            unused += ["pytorch_model*.bin", "*.pth"]
+        return Path(snapshot_download(repository, revision=commit, ignore_patterns=unused))
+    except Exception as error:  # as above
+        raise MurkbenchError(f"could not download {repository}: {error}") from None

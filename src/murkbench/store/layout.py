@@ -55,6 +55,13 @@ class Layout:
     def cache(self) -> Path:
         return self.root / "cache"
 
+    @property
+    def downloads(self) -> Path:
+        return self.root / "downloads.json"
+
+    def speed(self, model_key: str) -> Path:
+        return self.root / "journal" / model_key / "speed.json"
+
     def plan(self, run: str) -> Path:
         return self.runs / run / "plan.json"
 

@@ -8,8 +8,10 @@ import contextlib
 import fcntl
 import json
 import os
+import random
 import socket
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +30,18 @@ class Holder:
     host: str
     pid: int
     locks: bool
+
+
+def wait_for_lease(folder: Path, purpose: str) -> "Lease":
+    """For a job's retry, whose first attempt may have died on another host too recently to be given up."""
+    deadline = time.monotonic() + LAPSE_SECONDS + 2 * HEARTBEAT_SECONDS
+    while True:
+        try:
+            return Lease(folder, purpose, conflicts=lambda other: other.purpose == purpose)
+        except MurkbenchError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(random.uniform(0.5, 2))
 
 
 class Lease:

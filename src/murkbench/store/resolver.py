@@ -31,6 +31,14 @@ class Checkpoint:
     def label(self) -> str:
         return f"{self.location}@{self.commit[:8]}" if self.commit else f"local@{str(self.digest)[:8]}"
 
+    def folder(self) -> Path:
+        """For a loader that takes no hub id."""
+        if not self.commit:
+            return Path(self.location)
+        from huggingface_hub import snapshot_download
+
+        return Path(snapshot_download(self.location, revision=self.commit))
+
     def verify(self, manifest: Manifest) -> None:
         """Call after loading: a folder can be overwritten while a job waits in a queue."""
         if self.digest and manifest.digest(Path(self.location)) != self.digest:

@@ -75,7 +75,7 @@ def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
         with located(f"metrics.{used}"):
             specs[used] = resolve_metrics(metrics[used], resolver, tokenizer)
     models = {model.name: model for model in resolve_models(settings, resolver)}
-    return Study(str(results), config.seed, config.keep_images, datasets, models, specs, cells)
+    return Study(str(results), config.seed, config.keep_images, datasets, models, specs, cells, config.cluster)
 
 
 def _model_settings(config: StudyConfig) -> dict[str, ModelSettings]:

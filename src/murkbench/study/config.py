@@ -11,6 +11,7 @@ from murkbench.models.requests import Decoding
 from murkbench.noises.definitions import NoiseDefinition
 from murkbench.pages.exercise import PageLayout
 from murkbench.settings import Integer, OneOrMore, Settings, parse_yaml, validate
+from murkbench.study.cluster import ClusterConfig
 
 AtLeastOne = Annotated[Integer, Field(ge=1)]
 
@@ -83,8 +84,9 @@ class StudyConfig(Settings):
     datasets: Annotated[dict[str, DatasetConfig], Field(min_length=1)]
     models: Any
     metrics: dict[str, Any] = {}
+    cluster: ClusterConfig = Field(default_factory=ClusterConfig)
 
-    @field_validator("noises", "metrics", mode="before")
+    @field_validator("noises", "metrics", "cluster", mode="before")
     @classmethod
     def _blank_is_empty(cls, section: Any) -> Any:
         return {} if section is None else section

@@ -9,6 +9,8 @@ from murkbench.models.requests import Decoding
 from murkbench.models.specs import Model
 from murkbench.noises.conditions import Condition
 from murkbench.store.layout import slug
+from murkbench.store.resolver import Checkpoint
+from murkbench.study.cluster import ClusterConfig
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,16 @@ class Study:
     models: dict[str, Model]
     metrics: dict[str, list[MetricSpec]]
     cells: list[Cell]
+    cluster: ClusterConfig
+
+    def hub_checkpoints(self, cells: list[int]) -> list[Checkpoint]:
+        """All that the jobs of these cells load from the hub."""
+        checkpoints: list[Checkpoint] = []
+        for cell in map(self.cells.__getitem__, cells):
+            checkpoints += self.models[cell.model].checkpoints
+            checkpoints += (checkpoint for spec in self.metrics[cell.task] for checkpoint in spec.checkpoints.values())
+            checkpoints += (checkpoint for step in self.condition(cell).steps for checkpoint in step.checkpoints)
+        return [checkpoint for checkpoint in dict.fromkeys(checkpoints) if checkpoint.commit]
 
     def dataset_at(self, folder: str) -> Dataset:
         """Jobs name a dataset by its folder, so that no name from a config reaches a shell."""
@@ -59,6 +71,10 @@ class Study:
 
     def condition(self, cell: Cell) -> Condition:
         return self.datasets[cell.dataset].conditions[cell.condition]
+
+    def tolerated_failures(self, cell: Cell) -> int:
+        share = self.models[cell.model].fields["tolerate_failures"]
+        return int(share * len(self.datasets[cell.dataset].items) + 1e-9)
 
     def labels(self, cell: Cell) -> dict[str, Any]:
         condition = self.condition(cell)

@@ -59,6 +59,10 @@ class Plan:
     scoring: list[ScoringJob] = field(default_factory=list)
     # For each dataset, the conditions whose strength has not been measured.
     measuring: dict[str, list[int]] = field(default_factory=dict)
+    # A pilot only asks, and leaves the tables alone.
+    is_pilot: bool = False
+    # The name of the run that froze this plan.
+    run: str = ""
 
     @functools.cached_property
     def files(self) -> Files:
@@ -74,6 +78,10 @@ class Plan:
         groups = {self.files.group(self.study.cells[b.cell]) for job in self.inference for b in job.batches}
         waiting = dict.fromkeys(cell for shards in self.assembly.values() for cell, _ in shards)
         return [cell for cell in waiting if self.files.group(self.study.cells[cell]) in groups]
+
+    def provisional(self, path: Path) -> Path:
+        """Where the scores of a cell with tolerated failures go: with the run, so that they are never reused."""
+        return self.files.layout.runs / self.run / path.relative_to(self.files.layout.root)
 
     def shards_to_store(self, job: InferenceJob) -> list[ImageShard]:
         """The degraded shards that a job reads and that don't exist yet."""
@@ -98,7 +106,7 @@ class Plan:
 
 def make_plan(study: Study, selected: list[int]) -> Plan:
     plan = Plan(study, selected)
-    _plan_inference(plan)
+    plan_requests(plan)
     asking = set(plan.cells_asking)
     scoring: dict[tuple[str, str], ScoringJob] = {}
     chosen = set(selected)
@@ -121,7 +129,8 @@ def make_plan(study: Study, selected: list[int]) -> Plan:
     return plan
 
 
-def _plan_inference(plan: Plan) -> None:
+def plan_requests(plan: Plan) -> None:
+    """Fills in the plan's inference and assembly."""
     study, files = plan.study, plan.files
     by_group: dict[str, list[int]] = {}
     for index in plan.selected:

@@ -7,52 +7,76 @@ import uuid
 from pathlib import Path
 
 from murkbench.errors import MurkbenchError
+from murkbench.models.specs import ModelSettings
 from murkbench.store.layout import Layout
 from murkbench.store.leases import Lease
 from murkbench.store.resolver import Resolver
 from murkbench.study import outputs
+from murkbench.study.cluster import queued_jobs
 from murkbench.study.plan import ImageShard, Plan
 from murkbench.tasks import TASKS
 
 _RUNS_KEPT = 5
+# Marks a run whose jobs go to a scheduler.
+_SUBMITS = "submits"
 
 
 class Run:
     """The inputs it gives a job are only those that don't exist yet, so no file's age can cause work."""
 
-    def __init__(self, plan: Plan, plan_file: Path | None = None) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.plan, self.layout = plan, plan.files.layout
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
-        self.plan_file = plan_file or self.layout.plan(name)
+        plan.run = plan.run or f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
+        self.plan_file = self.layout.plan(plan.run)
         self.folder = self.plan_file.parent
         self.stamp = outputs.stamp(plan.files, plan.reported)
         self._was_stamped = self.stamp.exists()
         self._lease: Lease | None = None
 
-    def start(self, resolver: Resolver) -> None:
+    def start(self, resolver: Resolver, submits: bool = False) -> None:
         """Take the results folder. Nothing is written before this, so a dry run leaves no trace."""
         self._lease = Lease(self.layout.leases, "run", conflicts=lambda _: True)
-        # A job of an earlier run that is still in a queue finds its plan gone, and does nothing.
-        earlier = sorted(self.layout.runs.glob("*/"))
-        for folder in earlier:
-            (folder / self.plan_file.name).unlink(missing_ok=True)
-        self._lease.check()
-        if self.stamp.exists() != self._was_stamped:
-            raise MurkbenchError("another run changed the results while this one was being planned. Run again.")
-        for folder in earlier[: 1 - _RUNS_KEPT]:
-            shutil.rmtree(folder, ignore_errors=True)
+        try:
+            self._take_over(self._lease)
+        except MurkbenchError:
+            self._lease.release()
+            raise
         resolver.save()
-        if self.plan.has_work or not self._was_stamped:
+        if not self.plan.is_pilot and (self.plan.has_work or not self._was_stamped):
             _retire_outputs(self.layout, self.stamp)
         for cell in self.plan.cells_asking:
             for path in self.plan.files.all_scores(self.plan.study.cells[cell]):
                 path.unlink(missing_ok=True)
         self.plan.freeze(self.plan_file)
-        self.stamp.parent.mkdir(exist_ok=True)
+        if submits:
+            (self.folder / _SUBMITS).touch()
+
+    def _take_over(self, lease: Lease) -> None:
+        earlier = sorted(self.layout.runs.glob("*/"))
+        for folder in earlier:
+            if (folder / _SUBMITS).exists() and (jobs := queued_jobs(folder.name)):
+                raise MurkbenchError(
+                    f"SLURM still has jobs of an earlier run here: {', '.join(jobs)}. Their answers are kept, "
+                    "so wait for them or `scancel` them, and run again."
+                )
+            # Any other job that has yet to start finds its plan gone, and does nothing.
+            for name in (self.plan_file.name, _SUBMITS):
+                (folder / name).unlink(missing_ok=True)
+        lease.check()
+        if self.stamp.exists() != self._was_stamped:
+            raise MurkbenchError("another run changed the results while this one was being planned. Run again.")
+        for folder in earlier[: 1 - _RUNS_KEPT]:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def finish(self) -> None:
         if self._lease:
             self._lease.release()
+
+    def targets(self) -> list[Path]:
+        """Receipts and the stamp are named too, as Snakemake skips a missing file that only an existing one needs."""
+        if self.plan.is_pilot:
+            return [self._receipt("infer", index) for index in range(len(self.plan.inference))]
+        return [*self.receipts(), self.stamp, *self.tables(), *self.figures()]
 
     def receipts(self) -> list[Path]:
         """Jobs that write many files have a receipt as their output, as Snakemake deletes a failed job's outputs."""
@@ -88,8 +112,8 @@ class Run:
         packs = [pack for dataset in datasets for pack in self.missing_pack(dataset)]
         return [*packs, *map(self.plan.image_path, self.plan.shards_to_store(job))]
 
-    def computes_here(self, index: int) -> bool:
-        return self.plan.study.models[self.plan.inference[index].model].settings.computes_here
+    def model_settings(self, index: int) -> ModelSettings:
+        return self.plan.study.models[self.plan.inference[index].model].settings
 
     def assembly_inputs(self, index: int) -> list[Path]:
         models = self.plan.study.models

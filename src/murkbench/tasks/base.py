@@ -33,6 +33,9 @@ class Task:
     def metric(self, name: str) -> type[Metric]:
         return next(metric for metric in self.metrics if metric.name == name)
 
+    def full_prompt(self, item: Item, prompt: str | None) -> str | None:
+        return prompt and "\n\n".join(filter(None, [self.question(item), prompt]))
+
     def clean(self, cleaning: str, text: str) -> str:
         # JSON can carry half of a surrogate pair, which no file or tokeniser can.
         return self.cleanings[cleaning](text.encode(errors="replace").decode())

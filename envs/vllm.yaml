@@ -1,0 +1,13 @@
+# vLLM, which brings its own torch, and what the job that feeds it needs.
+channels: [conda-forge]
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - albumentations==2.0.8
+      - pyarrow==27.0.0
+      - pylatexenc==2.11
+      - RapidFuzz==4.0.1
+      - ruamel.yaml==0.19.1
+      - typst==0.15.2
+      - vllm>=0.32

@@ -1,0 +1,155 @@
+"""Finding and judging the answer in a response."""
+
+import json
+import string
+import sys
+
+import pytest
+
+from murkbench.analysis.intervals import wilson
+from murkbench.datasets.items import Item
+from murkbench.metrics.accuracy import judge
+from murkbench.metrics.options import pick_option
+from murkbench.tasks import TASKS
+
+PLACES = ["a harbour", "a meadow", "a library", "a glacier"]
+
+
+@pytest.mark.parametrize(
+    ("response", "expected"),
+    [
+        ("**Final Answer:**\n\nB", "B"),
+        ("The final answer is $\\boxed{\\text{C}}$", "C"),
+        ("\\[ \\boxed{\\textbf{(D)}\\ \\text{a glacier}} \\]", "D"),
+        ("### Answer\nC) a library", "C"),
+        ('{"reason": "ice", "answer": "D"}', "D"),
+        ("<answer>B</answer>", "B"),
+        ("ANSWER: c", "C"),
+        ("I'd go with A.", "A"),
+        ("Option B is correct, while option C is wrong.", "B"),
+        ("A is wrong. B does not fit. That leaves D.", "D"),
+        ("The correct choice for this question would be option (c).", "C"),
+        ("The answer is not A. The answer is D.", "D"),
+        ("The answer is a library.", "C"),
+        ("The answer is A because ships dock there.", "A"),
+        ("(A) harbour: no.\n(B) meadow: no.\n(C) library: yes.\nSo the best option is C.", "C"),
+        ("It is not a harbour but a meadow.", "B"),
+        ("Thus, D is the best answer.", "D"),
+        ("One might say the answer is A, but on reflection the answer is B.", "B"),
+        ("The writer mentions books and shelves.\n\n**C**", "C"),
+        ("答案是 B", "B"),
+        ("Answer: A or B", None),
+        ("The answer is either (A) or (C).", None),
+        ("Answer: E", None),
+        ("Answer: A\nFinal answer: none of these", None),
+        ("It could be a harbour or a meadow.", None),
+        ("The image is too blurry, so I can't tell whether it is a library.", None),
+        ("A blurry page with some text.", None),
+        ("I think", None),
+        ("<think>The answer is B. But wait", None),
+    ],
+)
+def test_options(response, expected):
+    assert pick_option(TASKS["vqa"].clean("default", response), PLACES) == expected
+
+
+@pytest.mark.parametrize(
+    ("response", "choices", "expected"),
+    [
+        ("So x = 0.75.", [r"$\frac{1}{2}$", r"$\frac{3}{4}$", "1", "2"], "B"),
+        ("The answer is $5m + 4p$.", ["$9 m p$", "$5 m+4 p$", "$4 m+5 p$"], "B"),
+        ("We get -4.", ["4", "-4", "14"], "B"),
+        ("It is dark red.", ["red", "dark red"], "B"),
+        ("No, there are more cubes.", ["Yes", "No"], "B"),
+        ("The ladder is 4.40 meters long.", ["4.00米", "4.40米"], "B"),
+        ("There are 4 packs. The total is 99.", ["4", "12"], None),
+    ],
+)
+def test_an_options_text_counts_without_its_letter(response, choices, expected):
+    assert pick_option(response, choices) == expected
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "extracted", "correct"),
+    [
+        ("She has 18 eggs left after 3 days.", "18", "18", True),
+        ("The answer is 6 * 7 = 42.", "42", "42", True),
+        ("Answer: 10 - 4 = 6 apples", "6", "6", True),
+        ("He loses -$5.", "-5", "-$5", True),
+        ("The answer is $-\\frac{1}{3}$", "-1/3", "-1/3", True),
+        ("\\boxed{2\\frac{1}{2}}", "2.5", "2 1/2", True),
+        ("\\boxed{1{,}250}", "1,250", "1,250", True),
+        ("It takes 2½ hours.", "2.5", "2 1/2", True),
+        ("Answer: 25%", "25", "25", True),
+        ("Answer: three", "3", "three", True),
+        ("The area is 12 cm^2.", "12", "12", True),
+        ("There are **4** bars.\n* one of 7\n* one of 9", "4", "4", True),
+        ("0.66", "2/3", "0.66", True),
+        ("0.68", "2/3", "0.68", False),
+        ("0.7", "2/3", "0.7", False),
+        ("0.00", "0.004", "0.00", False),
+        ("Answer: 2\\sqrt{3}", "2", "2√3", False),
+        ("Answer: 3 or 4", "3", None, False),
+        ("I see 3 numbers but cannot read the rest.", "3", None, False),
+        ("Answer: The Red one.", "red one", "The Red one", True),
+        ("Yes, it is.", "yes", "Yes", True),
+        ("no", "yes", "no", False),
+        ("The answer is (B).", "B", "B", True),
+    ],
+)
+def test_free_responses(response, answer, extracted, correct):
+    assert judge(response, Item("", "", answers=(answer,))) == (extracted, correct)
+
+
+def test_one_decimal_is_the_papers_looser_rule():
+    item = Item("", "", answers=("0.34",))
+    assert [judge(text, item, "one_decimal")[1] for text in ("0.26", "0.25", "0.35", "1/3")] == [
+        True,
+        True,
+        False,
+        True,
+    ]
+
+
+def test_the_shared_cases_through_the_command(shared, cli, tmp_path):
+    cases = [json.loads(line) for line in (shared / "cases/vqa.jsonl").read_text().splitlines()]
+    _, output, _ = cli("score", "vqa", shared / "cases/vqa.jsonl", "--items", tmp_path / "items.jsonl", "--json")
+    lines = [json.loads(line) for line in (tmp_path / "items.jsonl").read_text().splitlines()]
+    assert [line["correct"] for line in lines] == [case["expect_correct"] for case in cases]
+    metrics = {name: entry["value"] for name, entry in json.loads(output)["metrics"].items()}
+    unanswered = [line["id"] for line in lines if line["extracted"] is None]
+    assert unanswered == ["7", "10", "11", "12"]
+    assert metrics == pytest.approx({"accuracy": 18 / 29, "unanswered": 4 / 29, "chance": 16 * 0.25 / 29})
+
+
+def test_extraction_agrees_with_mathvistas_lettered_labels(shared):
+    agreed = []
+    for line in (shared / "data/exam/mathvista_responses.jsonl").read_text().splitlines():
+        row = json.loads(line)
+        label = row["extraction"].strip("() ")
+        if row["model"] == "bard" and label in list(string.ascii_uppercase[: len(row["choices"] or [])]):
+            agreed.append(pick_option(row["response"], row["choices"]) == label)
+    assert len(agreed) == 451 and sum(agreed) / len(agreed) >= 0.97
+
+
+@pytest.mark.parametrize("unit", ["The answer is ", "\\boxed{", "1 + ", "(A) is not right, ", "$x "])
+def test_a_model_repeating_itself_costs_calls_in_proportion(unit):
+    """Time inside regular expressions is measured by benchmarks/extraction.py."""
+
+    def calls(repeats):
+        count = []
+        sys.setprofile(lambda *_: count.append(None))
+        try:
+            judge(unit * repeats, Item("", "", answers=("A",), choices=tuple(PLACES)))
+            judge(unit * repeats, Item("", "", answers=("4",)))
+        finally:
+            sys.setprofile(None)
+        return len(count)
+
+    calls(1)
+    assert calls(1200) < 5 * calls(300)
+
+
+def test_wilsons_interval():
+    assert wilson(0.8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+    assert wilson(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)

@@ -1,0 +1,125 @@
+"""The life of a server, with a stand-in for `vllm serve`."""
+
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from support.endpoint import hold_after
+from support.studies import alive, wait_until
+
+from murkbench.cli.common import WORKFLOW
+from murkbench.errors import MurkbenchError
+from murkbench.jobs.infer import infer
+from murkbench.study.run import Run
+
+
+@pytest.fixture
+def served(study):
+    yield study
+    assert not alive([pid for server in study.servers() for pid in server["pids"]])
+
+
+def option(server, name):
+    return server["arguments"][server["arguments"].index(name) + 1]
+
+
+def test_one_server_answers_every_shard_with_the_models_settings(served):
+    (served.root / "lora").mkdir()
+    settings = {"gpus": 2, "dtype": "float16", "processor": {"max_pixels": 9}, "server_args": "--enforce-eager"}
+    served.config["models"] = {"m": served.on_vllm("m", adapter="lora", chat_template="{{ x }}", **settings)}
+    served.config["shard_size"] = 1
+    bodies = []
+    served.endpoint.fault = bodies.append
+    assert served.run_jobs() == 12
+    (server,) = served.servers()
+    names = ["--tensor-parallel-size", "--dtype", "--mm-processor-kwargs", "--generation-config", "--lora-modules"]
+    expected = ["2", "float16", '{"max_pixels": 9}', "vllm", f"adapter={served.root / 'lora'}"]
+    assert [option(server, name) for name in names] == expected
+    assert {"--enforce-eager", "--enable-lora", "--chat-template", "--uds"} <= set(server["arguments"])
+    assert not {"--host", server["key"]} & set(server["arguments"])
+
+    assert len({body.pop("seed") for body in bodies}) == 12
+    del bodies[0]["messages"]
+    penalties = {"repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
+    sampling = {"temperature": 0, "top_p": 1, "top_k": -1, "min_p": 0, "n": 1, "use_beam_search": False}
+    assert bodies[0] == {"model": "m+adapter", "max_tokens": 64} | sampling | penalties
+
+
+@pytest.mark.parametrize(
+    ("change", "requests"),
+    [
+        ({"gpus": 4, "listen": "loopback", "command": "other", "hours": 1}, 0),
+        ({"server_args": ["--quantization", "fp8"]}, 12),
+    ],
+)
+def test_server_flags_are_part_of_the_model_and_resources_are_not(served, change, requests):
+    served.config["models"] = {"m": served.on_vllm("m")}
+    served.run_jobs()
+    served.config["models"]["m"] |= change
+    assert sum(job.requests for job in served.plan().inference) == requests
+
+
+@pytest.mark.parametrize("max_tokens", [95, 8192])
+def test_a_token_limit_that_does_not_fit_the_context_gives_way_to_it(served, max_tokens):
+    served.config["models"] = {"m": served.on_vllm("m")}
+    served.dataset["decoding"] = {"max_tokens": max_tokens}
+    served.endpoint.fault = lambda body: (500, {}) if "max_tokens" in body else None
+    assert served.run_jobs() == 12
+
+
+@pytest.mark.parametrize("listen", ["socket", "loopback"])
+def test_two_jobs_on_one_node_keep_their_servers_apart_and_full(served, listen):
+    served.config["models"] = {name: served.on_vllm(name, listen=listen, concurrency=6) for name in ("one", "two")}
+    together = threading.Barrier(12, timeout=60)
+    served.endpoint.fault = lambda body: [together.wait()].clear()
+    plan = served.plan()
+    jobs = [threading.Thread(target=infer, args=(plan, str(index), 1)) for index in range(2)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        for job in jobs:
+            step(job)
+    assert sorted(body["model"] for body in served.endpoint.take()) == ["one"] * 12 + ["two"] * 12
+    assert len({option(server, "--uds" if listen == "socket" else "--port") for server in served.servers()}) == 2
+    assert listen == "socket" or {option(server, "--host") for server in served.servers()} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"fault": "crash"}, r"(?s)stopped with status 1.*with the key \[key\].*unsupported architecture"),
+        ({"fault": "hang", "startup_timeout": 3}, r"(?s)not up after 3 s.*loading weights"),
+        ({"command": "no-such-vllm"}, r"(?s)name it in `command`.*could not run no-such-vllm"),
+        ({"server_args": ["--host=0.0.0.0"]}, "murkbench sets --host itself"),
+    ],
+)
+def test_a_server_that_never_comes_up_fails_the_job_with_its_log(served, fields, message):
+    served.config["models"] = {"m": served.on_vllm("m", **fields)}
+    with pytest.raises(MurkbenchError, match=message):
+        served.run_jobs()
+
+
+def test_a_server_that_dies_midway_fails_the_job_and_loses_no_answer(served):
+    served.config["models"] = {"m": served.on_vllm("m", concurrency=1)}
+    served.endpoint.fault = lambda body: (500, {}) if len(served.endpoint.bodies) == 6 else None
+    with pytest.raises(MurkbenchError, match=r"(?s)stopped with status 3.*CUDA out of memory"):
+        served.run_jobs()
+    served.endpoint.take()
+    served.endpoint.fault = lambda body: None
+    assert served.run_jobs() == 12 - 5
+
+
+@pytest.mark.parametrize(("number", "fault"), [(signal.SIGTERM, None), (signal.SIGKILL, "stubborn")])
+def test_a_job_that_is_stopped_or_killed_takes_its_server_with_it(served, number, fault):
+    served.config["models"] = {"m": served.on_vllm("m", fault, concurrency=2)}
+    release, _, held = hold_after(served.endpoint, 3)
+    run = Run(served.plan())
+    run.start(served.resolver)
+    job = subprocess.Popen([sys.executable, "-P", WORKFLOW / "workflow/scripts/infer.py", run.plan_file, "0"])
+    wait_until(lambda: len(held) == 2)
+    job.send_signal(number)
+    assert job.wait(60) != 0
+    wait_until(lambda: not alive(served.servers()[0]["pids"]))
+    run.finish()
+    release.set()
+    assert served.plan().inference[0].requests == 12 - 3

@@ -1,0 +1,69 @@
+"""Stands in for `vllm serve`: takes its flags, has a worker process, and passes requests to a test's endpoint.
+
+Each start is recorded in the folder `--records`. `--fault` is crash, hang or stubborn.
+"""
+
+import argparse
+import json
+import os
+import signal
+import socketserver
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+CONTEXT = 100
+
+parser = argparse.ArgumentParser(allow_abbrev=False)
+for name in ("--upstream", "--records", "--fault", "--uds", "--host", "--port", "--served-model-name", "verb", "model"):
+    parser.add_argument(name)
+options = parser.parse_known_args()[0]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send(200, json.dumps({"data": [{"id": options.served_model_name, "max_model_len": CONTEXT}]}).encode())
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.headers["Authorization"] != f"Bearer {os.environ['VLLM_API_KEY']}":
+            return self.send(401, b"{}")
+        if body.get("max_tokens", 0) > CONTEXT - 10:
+            return self.send(400, b"'max_tokens' is too large for this model's maximum context length")
+        body["model"] = Path(options.model).name + "+adapter" * (body["model"] == "adapter")
+        try:
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            self.send(200, opener.open(f"{options.upstream}/chat/completions", json.dumps(body).encode()).read())
+        except urllib.error.HTTPError:
+            print("CUDA out of memory", flush=True)
+            os._exit(3)
+
+    def send(self, status, data):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+if options.fault == "stubborn":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+worker = subprocess.Popen(["sleep", "300"], start_new_session=True)
+record = {"pids": [os.getpid(), worker.pid], "arguments": sys.argv[1:], "key": os.environ["VLLM_API_KEY"]}
+record["gpus"] = os.environ.get("CUDA_VISIBLE_DEVICES")
+Path(options.records).mkdir(exist_ok=True)
+Path(options.records, f"{time.time_ns()}.json").write_text(json.dumps(record))
+print(f"loading weights, with the key {record['key']}", flush=True)
+time.sleep(300 if options.fault == "hang" else 0.5)
+if options.fault == "crash":
+    sys.exit("ValueError: unsupported architecture")
+socketserver.TCPServer.request_queue_size = 128
+socketserver.ThreadingMixIn.daemon_threads = True
+if options.uds:
+    socketserver.ThreadingUnixStreamServer(options.uds, Handler).serve_forever()
+socketserver.ThreadingTCPServer((options.host, int(options.port)), Handler).serve_forever()
