@@ -1,11 +1,14 @@
 """Where in a response its answer is stated. Every pattern is bounded, so a long response takes linear time."""
 
 import re
+from collections import deque
 from dataclasses import dataclass
 
 from murkbench.metrics.normalization import same_characters, without_latex
 
 _LONGEST_SPAN = 400
+# Only a model that repeats itself makes more, and its last ones say the same.
+_MOST_STATEMENTS = 50
 _NOUN = r"(?:answer|option|choice|letter|solution|result|response|conclusion)"
 _QUALITY = r"(?:final|correct|right|best|closest|only|most\ \w{1,14})"
 _CUE = re.compile(
@@ -54,12 +57,12 @@ def sentences(text: str) -> list[str]:
 def statements(text: str) -> list[Statement]:
     """The explicit statements of an answer in `plain` text, last first."""
     found = []
-    for cue in _CUE.finditer(text):
+    for cue in deque(_CUE.finditer(text), _MOST_STATEMENTS):
         if not _HEDGE.search(text[max(0, cue.start() - 30) : cue.start()].rpartition("\n")[2]):
             following = text[cue.end() : cue.end() + _LONGEST_SPAN].lstrip(" \n:").removeprefix("<answer>")
             span = next(iter(sentences(following.partition("</answer>")[0])), "")
             found.append((cue.start(), Statement(span, bool(cue["final"]) and bool(span))))
-    for verdict in _VERDICT.finditer(text):
+    for verdict in deque(_VERDICT.finditer(text), _MOST_STATEMENTS):
         before = sentences(text[max(0, verdict.start() - _LONGEST_SPAN) : verdict.start()])
         subject = re.split(
             r"[,;] |\b(?:so|thus|therefore|hence|but|that|think|believe)\b", before[-1] if before else ""

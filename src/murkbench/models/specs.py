@@ -129,7 +129,7 @@ class VllmSettings(WeightsSettings, ServedSettings):
     max_model_len: AtLeastOne | None = None
     server_args: Annotated[list[str], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)] = []
     # What stands before `serve`, such as "apptainer exec --nv vllm.sif vllm".
-    command: str | list[str] = "vllm"
+    command: Annotated[str | list[str], Field(min_length=1)] = "vllm"
     listen: Literal["socket", "loopback"] = "socket"
     startup_timeout: Positive = 1800
     concurrency: Annotated[Integer, Field(ge=1, le=1024)] = 64

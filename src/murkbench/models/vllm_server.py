@@ -41,6 +41,7 @@ class Server:
         self.client = make_client(settings, self.key, local=True, socket=path)
         address = ["--uds", path] if path else ["--host", "127.0.0.1", "--port", str(port)]
         command = shlex.split(settings.command) if isinstance(settings.command, str) else settings.command
+        command = [str(Path(word).expanduser()) if word.startswith("~") else word for word in command]
         arguments = [*command, "serve", *self._arguments(model), *settings.server_args, *address]
         # The engine's own sockets stay on loopback too. The key is kept off the command line, which all can read.
         private = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "VLLM_NO_USAGE_STATS": "1"}
