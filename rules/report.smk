@@ -9,6 +9,7 @@ rule tabulate:
     input:
         statistics=launch.paths(run.receipts()),
         stamp=rules.stamp.output.stamp,
+        outdated=launch.nudge(),
     output:
         tables=launch.paths(run.tables()),
     log:

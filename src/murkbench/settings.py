@@ -1,5 +1,6 @@
 """Parsing and validation of what a user types into a config, with messages that name the key."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -21,6 +22,15 @@ def _listify(value: Any) -> Any:
     return value if value is None or isinstance(value, list) else [value]
 
 
+def _as_json(value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+
+
+# As a frozen plan will have it: YAML's number keys become text.
+JsonObject = Annotated[dict[str, Any], BeforeValidator(_as_json)]
 Integer = Annotated[int, BeforeValidator(_refuse_bool)]
 Number = Annotated[float, BeforeValidator(_refuse_bool)]
 OneOrMore = BeforeValidator(_listify)

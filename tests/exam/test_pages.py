@@ -111,6 +111,8 @@ def test_the_exam_study_has_the_papers_mix(shared, study):
     [
         json.dumps(QUESTION),
         json.dumps([QUESTION | {"answer": 4, "choices": ["(A) 3", "(B) 4"]}]),
+        json.dumps(QUESTION | {"choices": {"text": ["3", "4"], "label": ["A", "B"]}}),
+        "id,question,opa,opb,answer\nq1,What is 2 + 2?,3,4,B",
         "ID;Question;A;B;C;Answer\r\nq1;What is 2 + 2?;3;4;;b\r\n",
         "id,question,choices,answer\nq1,What is 2 + 2?,3 | 4,(B)",
         'id,question,options,answer\nq1,What is 2 + 2?,"[3, 4]",B',
@@ -120,6 +122,21 @@ def test_our_own_form(tmp_path, cli, content):
     (tmp_path / "questions.txt").write_text(content)
     line = json.loads(cli("dataset", tmp_path / "questions.txt", "--json")[1])
     assert line == QUESTION | {"image": "", "references": [], "group": "maths_choice", "figure": "no"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"answer": 1}, "its number from 0 or 1"),
+        ({"choices": None}, "it has no options"),
+        ({"choices": None, "answer": "2,5"}, "decimal point"),
+        ({"question": "What is \frac{1}{2}?"}, "control character"),
+    ],
+)
+def test_an_ambiguous_question_is_refused(tmp_path, cli, fields, cause):
+    (tmp_path / "questions.jsonl").write_text(json.dumps(QUESTION | fields))
+    status, _, errors = cli("dataset", tmp_path / "questions.jsonl")
+    assert status == 2 and "line 1" in errors and cause in errors
 
 
 def solve(exercise):

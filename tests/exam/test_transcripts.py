@@ -23,6 +23,9 @@ TEXT = "Six boats left the bay."
         f"The image contains the following text:\n\n{TEXT}\n\nWould you like me to solve it?",
         f"**Transcription:**\n{TEXT}\n\n(Note: parts of the image were blurry.)",
         f"Okay.\n{TEXT}",
+        f"```text\n{TEXT}\n```\nThat is all of it.",
+        f"The image shows an exam page. Here is the transcription:\n{TEXT}<|im_end|>",
+        json.dumps({"text": TEXT}),
     ],
 )
 def test_chatter_goes(response):
@@ -51,6 +54,7 @@ def test_a_pages_own_words_stay(response):
         (r"$$ 5 m+x^{2} \times \sqrt{2} $$", "5m + x² × √2"),
         (r"costs \$5, or 10\% of $ x $, at $90^\circ$", "costs $5, or 10% of x, at 90°"),
         (r"\frac{1}{2} of 2½", "1/2 of 2 1/2"),
+        ("<table><tr><td>x</td><td>y</td></tr></table>", "x y"),
         ("## Title\n- **A)** *one*\n* B) `two`", "Title A) one B) two"),
         ("| x | y |\n|---|:-:|\n| 1 | -2 |", "x y\n1 \u22122"),
     ],

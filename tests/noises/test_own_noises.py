@@ -110,6 +110,14 @@ def test_editing_what_a_function_does_makes_its_results_stale(own_function, file
     assert own_function.run_jobs() == requests
 
 
+def test_a_file_among_a_functions_parameters_counts_by_its_content(study):
+    (study.root / "own.py").write_text("def same(image, masks):\n    return image\n")
+    (study.root / "mask.txt").write_text("1")
+    (before,) = define(study, {"function": "own.py:same", "levels": {1: {"masks": ["mask.txt"]}}})
+    (study.root / "mask.txt").write_text("2")
+    assert study.plan().study.datasets["photos"].conditions[1].key != before.key
+
+
 def test_a_function_that_returns_floats_is_refused(study):
     (study.root / "own.py").write_text("def halve(image):\n    return image / 2\n")
     define(study, {"function": "own.py:halve"})

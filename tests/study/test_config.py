@@ -104,6 +104,20 @@ def test_levels_are_named_ranked_and_described(edited, written, expected):
     assert [(condition.level, condition.rank, condition.params) for condition in degraded] == expected
 
 
+def test_a_folder_with_someone_elses_tables_is_left_alone(study):
+    (study.results / "tables").mkdir(parents=True)
+    (study.results / "tables/mine.csv").write_text("a")
+    with pytest.raises(MurkbenchError, match="files that are not murkbench's"):
+        study.plan()
+
+
+def test_a_folder_with_a_catalogue_name_must_be_written_as_a_path(study):
+    (study.root / "blip").mkdir()
+    study.config["models"] = {"tuned": {"model": "blip"}}
+    with pytest.raises(MurkbenchError, match=r"write \./blip"):
+        study.plan()
+
+
 def test_subsets_nest_and_follow_the_seed(study):
     def ids(limit, seed=0):
         study.dataset["limit"], study.config["seed"] = limit, seed

@@ -108,6 +108,10 @@ def test_plain_snakemake_shares_the_results(study):
     assert study.run("degraded_sets") == 0
     assert len(list(study.results.glob("degraded/photos/clean/0/*.parquet"))) == 1
 
+    study.config["metrics"]["caption"].append("bleu_1")
+    assert study.snakemake("--cores", "2", "results/tables/scores.csv").returncode == 0
+    assert len(study.table()) == 2
+
     refused = study.snakemake("--config", "seed=3")
     assert refused.returncode == 2 and "--config can't change it" in refused.stderr
 

@@ -10,6 +10,7 @@ from murkbench.images import Pixels
 # Part of the key of a measurement.
 STRENGTH_VERSION = 1
 SAMPLE_SIZE = 16
+SAMPLE_PIXELS = 36_000_000
 _WINDOW = 11
 
 

@@ -5,6 +5,7 @@ import logging
 import os
 import shlex
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,7 +55,9 @@ class Launch:
         given = [str(path) for path in self._workflow.overwrite_configfiles or []]
         if self._workflow.config_settings.config or len(given) > (0 if options else 1):
             raise MurkbenchError("a study is one file, and --config can't change it. Edit the file, or use --only.")
-        config, base = (Path(options["config"]), Path.cwd()) if options else find_config(given[0] if given else None)
+        config, base = (
+            (Path(options["config"]), Path(options["base"])) if options else find_config(given[0] if given else None)
+        )
         use_environments(self._conda)
         study, self._resolver = load_study(config, base, options.get("update_lock", False))
         self._selected = selected_cells(study, options.get("only", ""))
@@ -68,6 +71,15 @@ class Launch:
 
     def paths(self, paths: list[Path]) -> list[str]:
         return [self.path(path) for path in paths]
+
+    def nudge(self) -> list[str]:
+        """A file just newer than outdated tables. Asked for by name, they would otherwise count as done."""
+        times = [path.stat().st_mtime for path in self.run.tables() if path.exists()]
+        if not (times and self.run.outdates_tables and self._workflow.is_main_process):
+            return []
+        self._nudge = tempfile.NamedTemporaryFile(prefix="murkbench-outdated-")  # noqa: SIM115 (lives as the run does)
+        os.utime(self._nudge.name, (max(times) + 0.01,) * 2)
+        return [self._nudge.name]
 
     def command(self, script: str) -> str:
         """A conda environment has the dependencies, and gets this very murkbench through a link."""

@@ -39,6 +39,7 @@ def _become_snakemake(arguments: argparse.Namespace, pilot_items: int) -> None:
     os.environ[OPTIONS_VARIABLE] = json.dumps(
         {
             "config": str(config),
+            "base": str(base),
             "only": ",".join(arguments.only),
             "update_lock": arguments.update_lock,
             "pilot": pilot_items,

@@ -22,9 +22,9 @@ _NAMES: dict[str, list[list[str]]] = {
     ],
     "split": [["split"]],
     "question": [["question"], ["problem", "query"]],
-    "passage": [["passage"], ["context"]],
+    "passage": [["passage"], ["context", "article", "paragraph", "story"]],
     "choices": [["choices", "options"]],
-    "answer": [["answer", "answers"], ["correct", "correct_answer", "label"]],
+    "answer": [["answer", "answers"], ["correct", "correct_answer", "answer_key", "label"]],
     "text": [["text"], ["reference", "transcript", "transcription", "ground_truth"]],
 }
 _NUMBERED_CAPTION = re.compile(r"(caption|reference|ref|sentence)_?\d+")

@@ -20,7 +20,7 @@ from murkbench.settings import validate
 from murkbench.store.keys import key_of
 
 LETTERS = string.ascii_uppercase
-_OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?([a-j])|(?:option|choice)_?(\d)")
+_OPTION_COLUMN = re.compile(r"(?:(?:option|choice|answer|opt?)_?)?[a-j]|(?:option|choice)_?\d")
 _LAYOUT_COLUMNS = ("table", "chart", "markup", "rationale", "other")
 
 
@@ -107,10 +107,20 @@ def _item(given: Mapping[str, Any], fields: Mapping[str, Any], fallback_id: str,
         choices=choices,
         answers=read_answers(given["answer"], choices),
     )
+    if re.search("[\b\f\v]|\t(?:imes|ext|heta|an)|\r(?:ight|ho)", "".join([passage, question, *choices])):
+        raise MurkbenchError(r"it holds a control character. In JSON, write LaTeX's \frac as \\frac.")
     if image:
         return replace(item, text=text or None, question="\n\n".join(filter(None, [passage, question])))
     if not question:
         raise MurkbenchError("it has no question")
+    if (
+        not choices
+        and item.answers[:1] in [(letter,) for letter in "ABCDE"]
+        and not re.search(r"\b[A-E]\b", passage + question)
+    ):
+        raise MurkbenchError(
+            f"its answer is {item.answers[0]}, but it has no options. Put them in `choices`, or in columns A, B, …"
+        )
     if (markup := scalar_text(fields.get("markup")).lower()) not in ("", "latex", "plain"):
         raise MurkbenchError(f"`markup` is latex or plain, not {markup!r}")
     with located("chart"):
@@ -136,8 +146,12 @@ def read_choices(value: object) -> tuple[str, ...]:
             value = _nested(value)
         elif len(value := caption_list(value)) == 1:
             value = re.split(r"\s*[|\n]\s*", value[0])
-    if isinstance(value, dict):
-        value = [value[letter] for letter in sorted(value)]
+    if isinstance(value, dict) and isinstance(value.get("text"), list):
+        value = value["text"]
+    if isinstance(value, dict) and "".join(sorted(map(str.upper, value))) == LETTERS[: len(value)]:
+        value = [value[letter] for letter in sorted(value, key=str.upper)]
+    if isinstance(value, list) and any(isinstance(choice, dict | list) for choice in value):
+        raise MurkbenchError(f"each option must be text, not {value!r:.60}")
     if value not in (None, "") and not isinstance(value, list):
         raise MurkbenchError(f"`choices` must be a list, not {value!r:.60}")
     choices = [scalar_text(choice) for choice in value] if isinstance(value, list) else []
@@ -156,6 +170,12 @@ def read_choices(value: object) -> tuple[str, ...]:
 def read_answers(value: object, choices: tuple[str, ...]) -> tuple[str, ...]:
     """Every answer that counts as right. With options, their letters."""
     answers = tuple(filter(None, map(scalar_text, value if isinstance(value, list) else [value])))
+    if choices and isinstance(value, int) and 0 <= value <= len(choices):
+        raise MurkbenchError(
+            f"the answer {value} could be an option's text, or its number from 0 or 1. Give its letter."
+        )
+    if not choices and any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", answer) for answer in answers):
+        raise MurkbenchError(f"write the answer {answers[0]} with a decimal point, or as `a or b` if it is two")
     return tuple(_letter(answer, choices) for answer in answers) if choices else answers
 
 

@@ -47,6 +47,8 @@ def to_record(place: str, value: object) -> Record:
 def read_text(path: Path, notes: list[str]) -> str:
     """The file's text with `\\n` line ends."""
     data = read_file(path)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise MurkbenchError("this is a spreadsheet or an archive. Export it as CSV, or unpack it.")
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
     try:
         text = data.decode(encoding)

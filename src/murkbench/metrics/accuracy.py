@@ -11,7 +11,7 @@ from murkbench.metrics.base import Metric, Numbers
 from murkbench.metrics.normalization import same_spacing
 from murkbench.metrics.numbers import Number, find_numbers, same_number, whole_number
 from murkbench.metrics.options import DECLINES, pick_option
-from murkbench.metrics.statements import plain, sentences, statements
+from murkbench.metrics.statements import breaks_off, plain, sentences, statements
 from murkbench.settings import Settings
 
 _ASIDE = re.compile(
@@ -20,10 +20,13 @@ _ASIDE = re.compile(
 _BOLD = re.compile(r"\*\*([^*\n]{1,40})\*\*(?!:)")
 _LIST_OR_TABLE = re.compile(r"^[*•] |^- \D| \| |^\d{1,2}\.$")
 _CIRCUMSTANCE = re.compile(
-    r"\b(?:than|after|over|within|for|per|in|every|each|on|by day|year) (?:the |all )?\$?$", re.IGNORECASE
+    r"\b(?:than|after|over|within|for|per|in|every|each|all|on|by day|year) (?:the |all )?\$?$", re.IGNORECASE
 )
+_CHECK_OR_STEP = re.compile(r"(?mi)^(?:\d{1,2}\. (?=[a-z])|(?:check|verification|to check|to verify)\b.*)")
+_RANGE = re.compile(r"\bbetween \$?[\d.,]{1,20} and \$?[\d.,]{1,20}\W{0,2}$")
+_APPROACH = re.compile(r"\W*(?:(?:about|approximately|around|roughly|exactly|therefore|thus)\W+)?", re.IGNORECASE)
 _EQUALS = re.compile("[=≈]")
-_VERB = re.compile(r"\b(?:is|are|be|was|were|equals|gets?|has|have|makes?|total of)\b")
+_VERB = re.compile(r"\b(?:is|are|be|was|were|equals|gets?|has|have|makes?|takes?|total of)\b")
 _MOST_NUMBERS = 8
 
 
@@ -82,20 +85,26 @@ def _stated_number(response: str) -> Number | None:
         span = re.split("[=≈]", span)[-1]
         if numbers := find_numbers(span, words=True):
             hedged = len(numbers) > 1 and span[numbers[0].end : numbers[1].start].strip(", ") == "or"
-            return None if hedged and not same_number(numbers[1], numbers[0], "one_decimal") else numbers[0]
+            if (hedged and not same_number(numbers[1], numbers[0], "one_decimal")) or _RANGE.search(span):
+                return None
+            leads = _APPROACH.fullmatch(span[: numbers[0].start])
+            return numbers[0] if leads else _arrived_at(span, numbers[-_MOST_NUMBERS:])
         if statement.final or DECLINES.search(statement.text):
             return None
     for bold in reversed(_BOLD.findall(response)):
         if len(numbers := find_numbers(plain(bold))) == 1 and numbers[0].start <= 1 and not bold.endswith(":"):
             return numbers[0]
-    parts = sentences(_ASIDE.sub("", text))
+    if breaks_off(text):
+        return None
+    parts = sentences(_ASIDE.sub("", _CHECK_OR_STEP.sub("", text)))
     prose = [part for part in parts if not _LIST_OR_TABLE.search(part)]
     for part in reversed(prose if any(map(find_numbers, prose)) else parts):
-        if DECLINES.search(part):
+        if DECLINES.search(part) or _RANGE.search(part):
             return None
-        if numbers := find_numbers(part):
+        if numbers := [n for n in find_numbers(part) if not part.endswith(("not ", "n't "), 0, n.start)]:
             return _arrived_at(part, numbers[-_MOST_NUMBERS:])
-    return next(iter(find_numbers(parts[-1], words=True)), None) if parts else None
+    spelt = parts and not find_numbers(parts[-1]) and find_numbers(parts[-1], words=True)
+    return spelt[0] if spelt else None
 
 
 def _arrived_at(sentence: str, numbers: list[Number]) -> Number:

@@ -12,7 +12,6 @@ from murkbench.errors import MurkbenchError
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers, ratio
 from murkbench.metrics.similarity import load_sentence_model, per_item
 from murkbench.settings import Number, Settings
-from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Checkpoint, Resolver
 
 _BATCH = 32
@@ -95,7 +94,7 @@ def _load_tower(kind: Any, checkpoint: Checkpoint) -> Any:
     )
     if report["missing_keys"]:
         raise MurkbenchError(f"{checkpoint.location} lacks weights of a CLIP: {sorted(report['missing_keys'])[:3]}")
-    checkpoint.verify(Manifest())
+    checkpoint.verify()
     return model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
 

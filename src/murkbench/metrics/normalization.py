@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from murkbench.pages.maths import convert_maths, symbol
+from murkbench.pages.maths import convert_maths, plain_separators, symbol
 from murkbench.pages.pieces import TypesetError
 from murkbench.pages.prose import FORMULA, formula_of
 
@@ -18,6 +18,9 @@ _SAME_SIGN = str.maketrans(
 )
 _BARE_LATEX = re.compile(
     r"\\(?:[dt]?frac|sqrt|text(?:bf|it)?|mathrm|boxed)(?:\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,2}"
+)
+_HTML_BLOCK = re.compile(
+    r"""</?(?:br|p|div|table|thead|tbody|tr|th|td|caption|[uo]l|li|h[1-6]|html|body)(?: \w+=["']?[^<>]{0,200})? ?/?>"""
 )
 
 
@@ -33,13 +36,15 @@ def without_latex(text: str) -> str:
         gap = " " * bool(match["display"] or match["bracketed"])
         return gap + _formula(formula_of(match), formula_of(match)) + gap
 
+    if r"\begin{tabular}" in text:
+        text = re.sub(r"(?<!\\)&", " ", text)
     # Models pad formulas with spaces too. Only one with a sign or a lone letter is safe to take for maths.
     text = re.sub(r"(?<!\S)\$ ([A-Za-z]|(?=[^$\n]{0,200}[=^\\])[^$\n]{1,200}) \$(?!\d)", r"$\1$", text)
     text = re.sub(
         r"\\\$", "\0", FORMULA.sub(lambda m: m[0] if text[m.start() - 1 : m.start()] == "\\" else replace(m), text)
     )
     text = re.sub(r"\\(?:begin\{tabular\}\{[^{}]{0,80}\}|(?:begin|end)\{\w{1,20}\}|hline|\\)", " ", text)
-    text = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", text.replace("{,}", ","))
+    text = re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", plain_separators(text))
     text = _BARE_LATEX.sub(lambda match: _formula(match[0], match[0]), text)
     text = re.sub(r"\\([A-Za-z]{2,20}|[%&#_{}])", lambda match: symbol(match[1]) or match[0], text)
     return re.sub(r"([\^_])\{(-?\w{1,20})\}", r"\1\2", text).replace("\0", "$")
@@ -55,9 +60,12 @@ def without_markdown(text: str) -> str:
             if not rule
         ]
     # A dash is a bullet only before a word or an option's letter; before a number it is a minus.
-    text = "\n".join(re.sub(r"^\s*(?:#{1,6} +|• +|[-*] +(?=\*\*|\(?[A-Z][).]|[^\W\d]{3}))", "", line) for line in lines)
+    text = "\n".join(
+        re.sub(r"^\s*(?:#{1,6} +|> +(?=[^\W\d]{2})|• +|[-*] +(?=\*\*|\(?[A-Z][).]|[^\W\d]{3}))", "", line)
+        for line in lines
+    )
     text = re.sub(r"(?<![\w*])(\*{1,3}|_{1,2}|`)(?=[^\s*_])([^*`\n]{1,500}?)(?<=[^\s_])\1(?![\w*])", r"\2", text)
-    text = re.sub(r"</?(?:b|i|u|em|strong)>", "", re.sub(r"<br ?/?>", " ", text))
+    text = re.sub(r"</?(?:b|i|u|em|strong|span)>", "", _HTML_BLOCK.sub(" ", text))
     text = re.sub(r"<su([pb])>(\w{1,20})</su\1>", lambda match: ("^" if match[1] == "p" else "_") + match[2], text)
     return re.sub(
         r"&(?:lt|gt|amp|nbsp|quot);", lambda match: html.unescape(match[0]), re.sub(r"\\([*.()\[\]])", r"\1", text)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from murkbench.metrics.normalization import same_spacing
 from murkbench.metrics.numbers import find_numbers, same_number, whole_number
-from murkbench.metrics.statements import plain, sentences, statements
+from murkbench.metrics.statements import breaks_off, plain, sentences, statements
 
 _FILLER = r"(?:(?:the|clearly|therefore|thus|likely|probably|most|definitely|option|choice|letter|answer)[ ,:]+){0,4}"
 # "A" and "I" are words too, so they count as letters only before punctuation or a word that can't follow them.
@@ -22,21 +22,27 @@ _NAMED = re.compile(
     r"(?<![\w)])\(([A-Z])\)|\b(?i:option|choice|answer|letter) \(?([A-Z])\b|(?:^|(?<=\s))([A-Z])\)"
     r"|(?:\b(?i:is|be|it's|with|so|say|leaves|pick|choose|therefore|thus|hence)[,:]?|[-=]>|→) ([A-Z])[.!]?$"
 )
-_LISTED = re.compile(r"(?:^|(?<=\s))[-*( ]{0,4}([A-Z])[).:] ", re.MULTILINE)
+_LISTED = re.compile(r"(?:^|(?<=\s))[-*( ]{0,4}(?:Option )?([A-Z])[).:] ", re.MULTILINE)
+_TICKED = re.compile(
+    r"(?m)^[-*( ]{0,4}(?:Option )?([A-Z])[).:] (?:.{0,200}?[-:.(] ?)??(?:.{0,200}[✅✓✔]|(?i:correct)\b)"
+)
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _REJECTED_AFTER = re.compile(
     r"[^.,;]{0,60}?\b(?:(?:is|are|seems) (?:incorrect|wrong|false|not\b|ruled out)"
     r"|isn't|can(?:'|no)t be|does(?:n't| not))",
     re.IGNORECASE,
 )
 _REJECTED_BEFORE = re.compile(
-    r"(?:\bnot|n't|\bneither|\bnor|\beliminate|\brules? out|\brather than|\binstead of)(?: be| an?| the| option)* ?$",
+    r"(?:\bnot|n't|\bneither|\bnor|\beliminate|\brules? out|\brather than|\binstead of)"
+    r"(?: (?!but|only)[a-z]+){0,3} ?$",
     re.IGNORECASE,
 )
 DECLINES = re.compile(
     r"\b(?:can(?:'|no)t|can not|unable to|not (?:able|possible) to|impossible to) "
     r"(?:\w+ ){0,2}?(?:read|see|determine|tell|answer|make out|say|help|solve)"
     r"|\b(?:not enough|insufficient) information|\b(?:do not|don't) know"
-    r"|\bnone of (?:these|them|the (?:above|options|choices|given))",
+    r"|\bnone of (?:these|them|the (?:above|options|choices|given))"
+    r"|\b(?:not|n't) (?:match|among|one of|listed)\b[^.]{0,30}\b(?:options|choices)",
     re.IGNORECASE,
 )
 _CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|conclusion|overall)\b", re.IGNORECASE)
@@ -53,10 +59,13 @@ def pick_option(response: str, choices: Sequence[str]) -> str | None:
     listed = {label for label in _LISTED.findall(text) if label in options.letters}
     parts = sentences(text)
     if len(listed) > 1:
+        if len(ticked := set(_TICKED.findall(text)) & listed) == 1:
+            return str(ticked.pop())
+        parts = sentences("\n".join(line for line in text.split("\n") if not _LISTED.match(line + " ")))
         parts = [part for part in parts if not _LISTED.match(part + " ")]
     elif parts and len(opening := options.leading(parts[0])) == 1 and not _REJECTED_AFTER.match(parts[0]):
         return opening.pop()
-    return _implied(parts, options)
+    return None if breaks_off(text) else _implied(parts, options)
 
 
 def _implied(parts: list[str], options: "_Options") -> str | None:
@@ -119,7 +128,13 @@ class _Options:
 
     def named(self, span: str) -> set[str]:
         matches = [match for match in _NAMED.finditer(span) if not _rejected(span, *match.span())]
-        return {"".join(filter(None, match.groups())) for match in matches} & set(self.letters)
+        named = {"".join(filter(None, match.groups())) for match in matches}
+        named |= {
+            letter
+            for letter, nth in zip(self.letters, _ORDINALS, strict=False)
+            if f"he {nth} option" in span and not _REJECTED_AFTER.match(span)
+        }
+        return named & set(self.letters)
 
     def worded(self, span: str, first: bool = False) -> set[str]:
         if self.numeric:

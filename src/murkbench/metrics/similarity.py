@@ -8,7 +8,6 @@ import numpy as np
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
 from murkbench.settings import Settings
-from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Checkpoint, Resolver
 
 
@@ -55,7 +54,7 @@ def load_sentence_model(checkpoint: Checkpoint) -> Any:
         model = SentenceTransformer(checkpoint.location, revision=checkpoint.commit)
     except (OSError, ValueError) as error:
         raise MurkbenchError(f"could not load {checkpoint.location} as a sentence model: {error}") from error
-    checkpoint.verify(Manifest())
+    checkpoint.verify()
     return model
 
 

@@ -40,6 +40,8 @@ def model_settings(name: str, written: object) -> ModelSettings:
         raise MurkbenchError(f"{error} For any other, give `model`: a hub id or a folder.")
     # An endpoint runs elsewhere, so the entry's GPUs and memory don't apply.
     entry = entry if schema.computes_here else {k: v for k, v in entry.items() if k not in ("gpus", "memory_gb")}
+    if "prompt_form" in entry and backend == "vllm" and "chat_template" not in fields:
+        raise MurkbenchError(f"on vLLM, give it a `chat_template` that prints {entry['prompt_form']}")
     inherited = {key: value for key, value in entry.items() if key in schema.model_fields}
     return validate(schema, {**inherited, **fields, "backend": backend})
 

@@ -24,10 +24,13 @@ def parse_reply(reply: bytes) -> Response | None:
     try:
         content = json.loads(reply)
         choice, usage = content["choices"][0], content.get("usage") or {}
-        message, finish_reason = choice["message"], choice.get("finish_reason")
+        message, finish_reason = choice.get("message") or {}, choice.get("finish_reason")
         text = message.get("content")
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part.get("type") == "text")
+        # A reply that a filter stopped may have no message. Any other reply without one is not a chat completion.
+        if not message and "filter" not in str(finish_reason) and finish_reason != "length":
+            return None
         if finish_reason in ("error", "abort") or choice.get("error") or (text is None and not finish_reason):
             return None
         text = text or message.get("refusal") or ""

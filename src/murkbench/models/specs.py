@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from murkbench.errors import MurkbenchError, located
 from murkbench.models.requests import Decoding
 from murkbench.models.tesseract_install import installed_tesseract
-from murkbench.settings import Integer, Number, OneOrMore, Settings
+from murkbench.settings import Integer, JsonObject, Number, OneOrMore, Settings
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.resolver import Checkpoint, Resolver
 
@@ -69,7 +69,7 @@ class WeightsSettings(ModelSettings):
 
     # `auto` is the checkpoint's own type on every device, so that a GPU and a CPU run the same model.
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
-    processor: dict[str, Any] = {}
+    processor: JsonObject = {}
     # Jinja text, or a file of it.
     chat_template: str | None = None
     # A LoRA adapter: a hub id or a folder.
@@ -151,7 +151,7 @@ class EndpointSettings(ServedSettings):
     computes_here = False
 
     base_url: str
-    extra_body: dict[str, Any] = {}
+    extra_body: JsonObject = {}
     api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
     # Images are sent whole and lossless unless one of these is set.
     max_image_side: AtLeastOne | None = None

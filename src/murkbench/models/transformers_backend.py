@@ -15,7 +15,6 @@ from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.models.requests import Decoding, Recorder, Request
 from murkbench.models.specs import Model, TransformersSettings
 from murkbench.store.journal import Response
-from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Checkpoint
 
 
@@ -61,7 +60,7 @@ class _Generator:
         except (OSError, ValueError) as error:
             raise MurkbenchError(f"could not load {checkpoint.location}: {error}") from error
         for loaded in filter(None, (checkpoint, adapter)):
-            loaded.verify(Manifest())
+            loaded.verify()
         self._model = model.eval()
         tokenizer, text_config = self._processor.tokenizer, model.config.get_text_config()
         # BLIP ends a caption with its separator token.

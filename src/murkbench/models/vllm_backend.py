@@ -9,7 +9,6 @@ from murkbench.models.requests import Recorder, Request
 from murkbench.models.specs import Model, VllmSettings
 from murkbench.models.vllm_server import Server
 from murkbench.store.journal import Response
-from murkbench.store.manifest import Manifest
 
 
 def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads: int) -> None:
@@ -19,7 +18,7 @@ def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads
     try:
         context = server.wait_until_ready()
         for checkpoint in model.checkpoints:
-            checkpoint.verify(Manifest())
+            checkpoint.verify()
         _ServedEndpoint(settings, server, context).serve(requests, recorder)
     finally:
         server.stop()

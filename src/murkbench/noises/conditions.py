@@ -13,9 +13,12 @@ from murkbench.images import LOADER_VERSION, Pixels, pixel_digest, resize
 from murkbench.noises import albumentation, user_function
 from murkbench.noises.registry import built_in_noises
 from murkbench.store.keys import key_of, without_unset
+from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Checkpoint
 
 CLEAN = "clean"
+# Remembers digests, so that checking a file for each image costs only a look at its times.
+_PLANNED_FILES = Manifest()
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Step:
     pixel_sized: bool = False
     costly: bool = False
     file: str | None = None
+    # The files and folders that its parameters name, with their digests.
+    files: dict[str, str] = field(default_factory=dict)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -45,6 +50,8 @@ class Step:
         return [Checkpoint(**value) for name in looked_up if isinstance(value := self.arguments[name], dict)]
 
     def apply(self, image: Pixels, rng: np.random.Generator) -> Pixels:
+        for path, digest in self.files.items():
+            _PLANNED_FILES.verify(Path(path), digest)
         arguments = {**self.arguments, **({"rng": rng} if self.random else {})}
         if self.kind == "built_in":
             return built_in_noises()[self.name].function(image, **arguments)

@@ -1,6 +1,8 @@
 """From names and levels, as a config gives them, to conditions."""
 
 import functools
+import json
+import re
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
@@ -51,6 +53,7 @@ class NoiseCatalogue:
     def __init__(self, resolver: Resolver, own: Mapping[str, NoiseDefinition] | None = None) -> None:
         self._resolver = resolver
         self._own = own or {}
+        self._neighbours: dict[str, Path] = {}
         for name in self._own:
             if name in (CLEAN, "blank", *built_in_noises(), *shipped_definitions()) or "+" in name:
                 raise MurkbenchError(f"noises.{name}: this name is taken or holds a '+'. Choose another.")
@@ -92,7 +95,14 @@ class NoiseCatalogue:
             steps[level] = self._level_steps(parts, written, params)
         if not steps:
             raise MurkbenchError("list at least one level")
-        order = sorted(steps, key=list(known[0]).index) if all(name in known[0] for name in steps) else steps
+        # Levels that the noise defines take their own order, in the places where such levels were listed.
+        ranks = {
+            level: [list(each).index(part) for each, part in zip(known, level.split("+"), strict=True)]
+            for level in steps
+            if len(level.split("+")) == len(known) and all(map(dict.__contains__, known, level.split("+")))
+        }
+        ranked = iter(sorted(ranks, key=ranks.__getitem__))
+        order = [next(ranked) if level in ranks else level for level in steps]
         return [Condition(noise, level, rank, steps[level]) for rank, level in enumerate(order, 1)]
 
     def _level_steps(self, parts: list[str], level: str, params: object) -> list[Step]:
@@ -150,10 +160,13 @@ class NoiseCatalogue:
             if params[parameter] is not None:
                 with located(parameter):
                     arguments[parameter], keyed[parameter] = lookup(params[parameter], self._resolver)
+        files = {arguments[each]: keyed[each] for each in noise.lookups if isinstance(arguments[each], str)}
         traits = (noise.random, noise.pixel_sized, noise.costly)
-        return Step("built_in", name, str(noise.version), params, arguments, keyed, *traits)
+        return Step("built_in", name, str(noise.version), params, arguments, keyed, *traits, files=files)
 
     def _foreign_step(self, noise: str, definition: NoiseDefinition, params: dict[str, Any]) -> Step:
+        if json.loads(json.dumps(params, default=str)) != params:
+            raise MurkbenchError("parameters are stored as JSON, so a key within one must be text: put it in quotes")
         traits = (definition.pixel_sized, definition.costly)
         if name := definition.albumentations:
             # Importing the library takes seconds, and the shipped levels are checked by the tests.
@@ -167,13 +180,27 @@ class NoiseCatalogue:
         digest = user_function.source_digest(file, name)
         function = user_function.load_function(file, name, digest)
         user_function.check_arguments(function, params)
-        keyed = {key: self._with_file_digest(value) for key, value in params.items()}
-        arguments = {key: str(self._resolver.locate(v)) if keyed[key] != v else v for key, v in params.items()}
+        for neighbour in user_function.neighbours(file, name):
+            if self._neighbours.setdefault(neighbour, file.parent) != file.parent:
+                raise MurkbenchError(f"two noises import different files named {neighbour}. Rename one.")
+        files: dict[str, str] = {}
+        arguments, keyed = self._with_files(params, files)
         random = user_function.takes_rng(function)
-        return Step("function", name, digest, params, arguments, keyed, random, *traits, file=str(file))
+        return Step("function", name, digest, params, arguments, keyed, random, *traits, str(file), files)
 
-    def _with_file_digest(self, value: object) -> object:
-        """A parameter that names a file stands for that file's content."""
-        if isinstance(value, str) and Path(value).suffix and (path := self._resolver.locate(value)).is_file():
-            return {"file": self._resolver.manifest.digest(path)}
-        return value
+    def _with_files(self, value: Any, files: dict[str, str]) -> tuple[Any, Any]:
+        """A parameter as the function gets it and as the key has it: a file or folder stands for its content."""
+        if isinstance(value, dict | list):
+            pairs = [self._with_files(each, files) for each in (value.values() if isinstance(value, dict) else value)]
+            sides = [[pair[side] for pair in pairs] for side in (0, 1)]
+            given, keyed = (dict(zip(value, side, strict=True)) if isinstance(value, dict) else side for side in sides)
+            return given, keyed
+        # A bare word is not taken for a path, even if a folder happens to have its name.
+        if (
+            isinstance(value, str)
+            and re.search(r"\w/|/\w|\w\.\w", value)
+            and (path := self._resolver.locate(value)).exists()
+        ):
+            files[str(path)] = self._resolver.manifest.digest(path)
+            return str(path), {"file": files[str(path)]}
+        return value, value

@@ -12,7 +12,6 @@ from transformers.utils import logging
 
 from murkbench.errors import MurkbenchError
 from murkbench.images import Pixels
-from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Checkpoint
 
 _LOADING = threading.Lock()
@@ -40,7 +39,7 @@ class Surrogate:
             model = AutoModelForImageClassification.from_pretrained(**source, dtype=torch.float32)
         except (OSError, ValueError) as error:
             raise MurkbenchError(f"could not load {checkpoint.location} as an image classifier: {error}") from None
-        checkpoint.verify(Manifest())
+        checkpoint.verify()
         self._model = model.to(self._device).eval().requires_grad_(False)
         self._size = tuple(processor(images=np.zeros((8, 8, 3), np.uint8), return_tensors="pt").pixel_values.shape[2:])
         self._mean, self._spread = (

@@ -26,8 +26,13 @@ _BRACKETS = {"cases": '("{", none)', "pmatrix": '"("', "bmatrix": '"["', "vmatri
 _GLYPHS = {"-": "\u2212", "*": "\u2217", "'": "'", "~": "space", "|": 'class("normal", |)'}
 
 
+def plain_separators(latex: str) -> str:
+    """LaTeX has several ways to write 1,250."""
+    return re.sub(r"(?<=\d)(?:,\\!|\\,)(?=\d{3})", ",", latex.replace("{,}", ","))
+
+
 def convert_maths(latex: str) -> Piece:
-    parser = _Parser(latex.replace("{,}", ","))
+    parser = _Parser(plain_separators(latex))
     piece = parser.sequence(until=())
     return Piece(piece.source, " ".join(piece.text.split()))
 

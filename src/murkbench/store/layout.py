@@ -62,6 +62,12 @@ class Layout:
     def speed(self, model_key: str) -> Path:
         return self.root / "journal" / model_key / "speed.json"
 
+    def foreign_folders(self) -> list[Path]:
+        """Folders with our names in a place where murkbench has never run."""
+        if self.leases.exists() or self.lock.exists() or (self.root / "journal").exists():
+            return []
+        return [folder for folder in (self.runs, self.tables, self.figures, self.stamps) if any(folder.glob("*"))]
+
     def plan(self, run: str) -> Path:
         return self.runs / run / "plan.json"
 

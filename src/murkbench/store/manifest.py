@@ -54,6 +54,11 @@ class Manifest:
             return self.recall("digest", path, lambda: _file_digest(path))
         return key_of([(file.relative_to(path).as_posix(), self.digest(file)) for file in visible_files(path)])
 
+    def verify(self, path: Path, digest: str) -> None:
+        """A file can be overwritten while a job waits in a queue."""
+        if self.digest(path) != digest:
+            raise MurkbenchError(f"{path} changed after this run was planned. Run again.")
+
     def save(self) -> None:
         if self._path and self._changed:
             write_json(self._path, {"files": self._entries})

@@ -39,10 +39,10 @@ class Checkpoint:
 
         return Path(snapshot_download(self.location, revision=self.commit))
 
-    def verify(self, manifest: Manifest) -> None:
-        """Call after loading: a folder can be overwritten while a job waits in a queue."""
-        if self.digest and manifest.digest(Path(self.location)) != self.digest:
-            raise MurkbenchError(f"{self.location} changed after this run was planned. Run again.")
+    def verify(self) -> None:
+        """Call after loading."""
+        if self.digest:
+            Manifest().verify(Path(self.location), self.digest)
 
 
 class Resolver:

@@ -7,7 +7,7 @@ from pathlib import Path
 from murkbench.errors import MurkbenchError, located
 from murkbench.metrics.resolution import choose_metrics, resolve_metrics
 from murkbench.metrics.tokenizers import automatic_tokenizer
-from murkbench.models.catalogue import model_settings, resolve_models
+from murkbench.models.catalogue import catalogue, model_settings, resolve_models
 from murkbench.models.requests import Decoding
 from murkbench.models.specs import ModelSettings
 from murkbench.noises.conditions import Condition
@@ -31,22 +31,24 @@ def load_study(path: Path, base: Path | None = None, update_lock: bool = False) 
     with located(path):
         if results == base or results in base.parents or results.is_file():
             raise MurkbenchError(f"results: {results} must be a folder for murkbench's files alone")
+        if foreign := Layout(results).foreign_folders():
+            raise MurkbenchError(f"results: {foreign[0]} holds files that are not murkbench's. Name another folder.")
         return _build(config, results, resolver), resolver
 
 
 def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
-    settings = _model_settings(config)
+    settings = _model_settings(config, resolver)
     with located("metrics"):
         written = {find_task(task).name: metrics for task, metrics in config.metrics.items()}
     metrics = {}
     for task in TASKS.values():
         with located(f"metrics.{task.name}"):
             metrics[task.name] = choose_metrics(written.get(task.name, list(task.default_metrics)), task.metrics)
-    catalogue = NoiseCatalogue(resolver, config.noises)
+    noises = NoiseCatalogue(resolver, config.noises)
     conditions = {}
     for name, section in config.datasets.items():
         with located(f"datasets.{name}"):
-            conditions[name] = _conditions(section, catalogue, config.seed)
+            conditions[name] = _conditions(section, noises, config.seed)
 
     datasets, cells = {}, []
     for name, section in config.datasets.items():
@@ -78,25 +80,30 @@ def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
     return Study(str(results), config.seed, config.keep_images, datasets, models, specs, cells, config.cluster)
 
 
-def _model_settings(config: StudyConfig) -> dict[str, ModelSettings]:
+def _model_settings(config: StudyConfig, resolver: Resolver) -> dict[str, ModelSettings]:
     with located("models"):
         entries = named_entries(config.models)
     settings = {}
     for name, written in entries:
         with located(f"models.{name}"):
+            source = str(written.get("model")) if isinstance(written, dict) else ""
+            if source in catalogue() and resolver.locate(source).is_dir():
+                raise MurkbenchError(
+                    f"{source} is both a folder and a catalogue entry. For the folder, write ./{source}"
+                )
             settings[name] = model_settings(name, written)
             for task in settings[name].tasks or []:
                 find_task(task)
     return settings
 
 
-def _conditions(config: DatasetConfig, catalogue: NoiseCatalogue, seed: int) -> list[Condition]:
+def _conditions(config: DatasetConfig, noises: NoiseCatalogue, seed: int) -> list[Condition]:
     conditions = [Condition()]
     with located("noises"):
         entries = named_entries(config.noises or [])
     for noise, levels in entries:
         with located(f"noises.{noise}"):
-            conditions += catalogue.conditions(noise, levels)
+            conditions += noises.conditions(noise, levels)
     return [replace(condition, resize=config.resize, seed=seed) for condition in conditions]
 
 
@@ -107,6 +114,8 @@ def _cells(dataset: Dataset, prompts: list[Prompt], models: Mapping[str, ModelSe
             if prompt.task in (settings.tasks or TASKS):
                 with located(f"models.{model}, on {dataset.name}"):
                     settings.check(prompt.task, prompt.decoding)
+                    if not settings.takes_prompt and any(map(TASKS[prompt.task].question, dataset.items)):
+                        raise MurkbenchError("it takes no prompt, so it can't be told the questions. Set its `tasks`.")
                 text = prompt.text if settings.takes_prompt else None
                 decoding = prompt.decoding if settings.decodes else Decoding()
                 cells += [

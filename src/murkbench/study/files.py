@@ -1,10 +1,11 @@
 """The key and path of every result of a study. docs/keys.md lists what goes into each."""
 
 import functools
+import itertools
 from pathlib import Path
 from typing import Any
 
-from murkbench.analysis.strength import SAMPLE_SIZE, STRENGTH_VERSION
+from murkbench.analysis.strength import SAMPLE_PIXELS, SAMPLE_SIZE, STRENGTH_VERSION
 from murkbench.datasets.originals import needs_pack
 from murkbench.metrics.base import MetricSpec
 from murkbench.store.keys import key_of, without_unset
@@ -63,7 +64,11 @@ class Files:
         return self._of_condition("strength", dataset, condition, ".json", sample, STRENGTH_VERSION)
 
     def sample(self, dataset: str) -> range:
-        return range(len(self.study.datasets[dataset].items))[:SAMPLE_SIZE]
+        """The first items, and fewer of them where they are as large as pages."""
+        areas = itertools.accumulate(
+            item.width * item.height for item in self.study.datasets[dataset].items[:SAMPLE_SIZE]
+        )
+        return range(max(1, sum(area <= SAMPLE_PIXELS for area in areas)))
 
     def predictions(self, cell: Cell, shard: int) -> Path:
         rows = self.study.datasets[cell.dataset].rows(shard)

@@ -33,6 +33,10 @@ class Run:
         self._was_stamped = self.stamp.exists()
         self._lease: Lease | None = None
 
+    @property
+    def outdates_tables(self) -> bool:
+        return not self.plan.is_pilot and (self.plan.has_work or not self._was_stamped)
+
     def start(self, resolver: Resolver, submits: bool = False) -> None:
         """Take the results folder. Nothing is written before this, so a dry run leaves no trace."""
         self._lease = Lease(self.layout.leases, "run", conflicts=lambda _: True)
@@ -42,7 +46,7 @@ class Run:
             self._lease.release()
             raise
         resolver.save()
-        if not self.plan.is_pilot and (self.plan.has_work or not self._was_stamped):
+        if self.outdates_tables:
             _retire_outputs(self.layout, self.stamp)
         for cell in self.plan.cells_asking:
             for path in self.plan.files.all_scores(self.plan.study.cells[cell]):
@@ -52,7 +56,7 @@ class Run:
             (self.folder / _SUBMITS).touch()
 
     def _take_over(self, lease: Lease) -> None:
-        earlier = sorted(self.layout.runs.glob("*/"))
+        earlier = sorted(self.layout.runs.glob(f"{'[0-9]' * 8}-{'[0-9]' * 6}-??????/"))
         for folder in earlier:
             if (folder / _SUBMITS).exists() and (jobs := queued_jobs(folder.name)):
                 raise MurkbenchError(
@@ -145,8 +149,7 @@ def _retire_outputs(layout: Layout, stamp: Path) -> None:
     """Move tables and figures aside, so that a run that fails leaves none that look current."""
     for other in set(layout.stamps.glob("*")) - {stamp}:
         other.unlink()
-    for folder in (layout.tables, layout.figures):
-        if any(path.is_file() for path in folder.rglob("*")):
-            shutil.rmtree(layout.previous / folder.name, ignore_errors=True)
-            layout.previous.mkdir(exist_ok=True)
-            folder.rename(layout.previous / folder.name)
+    for path in [path for folder in (layout.tables, layout.figures) for path in folder.rglob("*") if path.is_file()]:
+        retired = layout.previous / path.relative_to(layout.root)
+        retired.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(retired)

@@ -45,5 +45,7 @@ class Task:
 
 
 def without_thinking(text: str) -> str:
-    """What follows a reasoning model's thoughts. Thoughts that were cut off leave nothing."""
+    """What follows a reasoning model's thoughts, without control tokens. Thoughts that were cut off leave nothing."""
+    text = re.sub(r"<\|begin_of_box\|>(.{0,200}?)<\|end_of_box\|>", r"\\boxed{\1}", text)
+    text = re.sub(r"<\|\w{1,30}\|>|<end_of_\w{1,20}>", "", text)
     return re.split(r"</think(?:ing)?>", text)[-1].partition("<think>")[0].partition("<thinking>")[0]

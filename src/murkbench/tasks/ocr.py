@@ -1,5 +1,6 @@
 """Transcribing a page."""
 
+import json
 import re
 
 from murkbench.datasets.items import Item
@@ -29,6 +30,7 @@ _OPENING = re.compile(
     )[*]*\s*""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DESCRIPTION = re.compile(rf"(?:the|this) (?:is an? )?{_SOURCE} [^.\n]{{0,150}}\.\s+", re.IGNORECASE)
 _CLOSING = re.compile(
     r"""[*_( ]*(?:
         (?:please\ )?let\ me\ know\ (?:if|whether)|(?:i\ )?hope\ (?:this|that)\ helps|is\ there\ anything\ else
@@ -45,13 +47,19 @@ def without_chatter(response: str) -> str:
     text = without_thinking(response).strip()
     assent = _ASSENT.match(text)
     start = assent.end() if assent else 0
-    opening = _OPENING.match(text, start)
+    description = _DESCRIPTION.match(text, start)
+    opening = _OPENING.match(text, start) or (description and _OPENING.match(text, description.end()))
     if opening or (assent and "\n" in assent[0]):
         text = text[opening.end() if opening else start :]
+    # A transcript that the model fenced off ends with its fence.
+    if text.startswith("```") and text.count("```") == 2:
+        text = text.rpartition("```")[0].partition("\n")[2] or text.strip("`")
     lines = text.splitlines()
     while lines and (not lines[-1].strip() or (len(lines) > 1 and _CLOSING.match(lines[-1]))):
         lines.pop()
     text = "\n".join(lines).strip()
+    if wrapped := re.fullmatch(rf'\{{\s*"{_WORK}":\s*("(?:[^"\\\n]|\\["\\/nt]|\\u[0-9a-fA-F]{{4}})*")\s*\}}', text):
+        return str(json.loads(wrapped[1], strict=False))
     quoted = opening and text[:1] in ('"', "“") and text[-1:] in ('"', "”") and not re.search('["“”]', text[1:-1])
     return text[1:-1] if quoted else text
 
