@@ -7,6 +7,7 @@ dependencies:
       - albumentations==2.0.8
       - httpx==0.29.0
       - huggingface_hub==2.8.0
+      - Jinja2==3.1.6
       - matplotlib==3.11.2
       - num2words==0.5.14
       - numpy==2.4.6
@@ -19,6 +20,7 @@ dependencies:
       - pylatexenc==2.11
       - RapidFuzz==4.0.1
       - ruamel.yaml==0.19.1
+      - scipy==1.17.1
       - torch==2.14.1
       - torchvision==0.29.1
       - transformers==5.27.1

@@ -7,7 +7,7 @@ rule stamp:
 
 rule tabulate:
     input:
-        statistics=launch.paths(run.receipts()),
+        statistics=launch.paths(run.table_inputs()),
         stamp=rules.stamp.output.stamp,
         outdated=launch.nudge(),
     output:
@@ -24,10 +24,11 @@ rule tabulate:
 
 
 rule draw:
+    """Also writes figures/ and tables/paper/, whose files depend on the scores."""
     input:
         tables=rules.tabulate.output.tables,
     output:
-        figures=launch.paths(run.figures()),
+        report=launch.path(run.layout.report),
     log:
         f"{RUN}/draw.log",
     localrule: True

@@ -5,6 +5,7 @@ After raising a version, record the new pixels with `python tests/noises/test_ve
 
 import json
 import platform
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,15 @@ import pytest
 
 from murkbench.images import pixel_digest
 from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.restorations import RESTORATIONS
 from murkbench.store.keys import key_of
 from murkbench.store.resolver import Resolver
 
 RECORD = Path(__file__).with_name("versions.json")
 CATALOGUE = NoiseCatalogue(Resolver(Path.cwd()))
+# Each restoration, with a noise that gives it something to do.
+RESTORED = {"denoise": "gaussian_noise", "deblur": "gaussian_blur", "normalize": "contrast", "rectify": "perspective"}
+NAMES = [*CATALOGUE.names(), *RESTORATIONS]
 
 
 def scene():
@@ -37,8 +42,11 @@ def outputs(noise):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("murkbench.noises.adversarial._load", lambda _: PlainSurrogate())
         patch.setattr("murkbench.store.hub.resolve_commit", lambda *_: "0" * 40)
-        conditions = NoiseCatalogue(Resolver(Path.cwd())).conditions(noise)
-        return conditions, [condition.apply(scene()) for condition in conditions]
+        conditions = NoiseCatalogue(Resolver(Path.cwd())).conditions(RESTORED.get(noise, noise))
+        if noise in RESTORATIONS:
+            conditions = [replace(each, restoring=CATALOGUE.restoration(noise, None)) for each in conditions]
+        image = scene() // 4 + 190 if noise == "rectify" else scene()
+        return conditions, [condition.apply(image) for condition in conditions]
 
 
 def describe(noise):
@@ -58,7 +66,7 @@ def has_avx2():
     return platform.machine() == "x86_64" and cpuinfo.exists() and "avx2" in cpuinfo.read_text()
 
 
-@pytest.mark.parametrize("noise", CATALOGUE.names())
+@pytest.mark.parametrize("noise", NAMES)
 def test_pixels_change_only_with_the_version(noise):
     recorded, current = json.loads(RECORD.read_text())[noise], describe(noise)
     assert current["keys"] == recorded["keys"], "the keys changed; if the version was raised, record again"
@@ -69,7 +77,7 @@ def test_pixels_change_only_with_the_version(noise):
 
 if __name__ == "__main__":
     old = json.loads(RECORD.read_text()) if RECORD.exists() else {}
-    new = {noise: describe(noise) for noise in CATALOGUE.names()}
+    new = {noise: describe(noise) for noise in NAMES}
     for noise in old.keys() & new.keys():
         if old[noise]["keys"] == new[noise]["keys"] and old[noise] != new[noise]:
             raise SystemExit(f"{noise} gives other pixels under the same key: raise its version first")

@@ -14,6 +14,7 @@ from PIL import Image
 from murkbench.cli.common import WORKFLOW
 from murkbench.jobs.assemble import assemble
 from murkbench.jobs.degrade import degrade, pack
+from murkbench.jobs.draw import draw
 from murkbench.jobs.infer import infer
 from murkbench.jobs.measure import measure
 from murkbench.jobs.score import score
@@ -116,8 +117,8 @@ class StudyFolder:
         study, self.resolver = load_study(self.write())
         return make_plan(study, selected_cells(study, only))
 
-    def run_jobs(self, only=""):
-        """As `run`, but calls the plan's jobs in this process: many times quicker, and draws no figure."""
+    def run_jobs(self, only="", drawn=False):
+        """As `run`, but calls the plan's jobs in this process: many times quicker."""
         run = Run(self.plan(only))
         run.start(self.resolver)
         try:
@@ -132,7 +133,11 @@ class StudyFolder:
             for job, targets in ((assemble, plan.assembly), (score, plan.scoring), (measure, plan.measuring)):
                 for index in range(len(targets)):
                     job(plan, str(index), 1)
+            run.stamp.parent.mkdir(exist_ok=True)
+            run.stamp.touch()
             tabulate(plan, "", 1)
+            if drawn:
+                draw(plan, "", 1)
         finally:
             run.finish()
         return len(self.endpoint.take())

@@ -1,12 +1,12 @@
 """The `murkbench` command."""
 
 import argparse
-import importlib.metadata
 import os
 import sys
 from collections.abc import Sequence
 
-from murkbench.cli import catalogues, dataset, download, images, init, launcher, pages, plan, score
+from murkbench import __version__
+from murkbench.cli import bundles, catalogues, clean, dataset, download, images, init, launcher, pages, plan, score
 from murkbench.errors import MurkbenchError
 
 BAD_INPUT = 2
@@ -16,9 +16,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="murkbench", description="Measure how vision-language models hold up on degraded images."
     )
-    parser.add_argument("--version", action="version", version=importlib.metadata.version("murkbench"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (launcher, plan, init, download, catalogues, images, dataset, pages, score):
+    for module in (launcher, plan, init, download, catalogues, images, dataset, pages, score, bundles, clean):
         module.add_commands(commands)
     arguments, rest = parser.parse_known_args(argv)
     if rest and "passed_on" not in arguments:

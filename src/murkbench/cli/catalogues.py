@@ -1,13 +1,15 @@
 """`murkbench list`."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from murkbench.cli.common import Commands, add_command, ready_studies
 from murkbench.models.catalogue import catalogue
 from murkbench.noises.conditions import describe_params
 from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.prompt_noises import PROMPT_NOISES
+from murkbench.noises.restorations import RESTORATIONS
 from murkbench.report.tables import aligned
 from murkbench.store.resolver import Resolver
 from murkbench.tasks import TASKS
@@ -19,6 +21,11 @@ def _noises() -> Iterator[list[str]]:
     for name in noises.names():
         levels = noises.levels(name)
         yield [name, ",".join(levels), noises.summary(name), describe_params(list(levels.values())[-1])]
+
+
+def _described(functions: Mapping[str, Callable[..., object]]) -> Iterator[list[str]]:
+    yield ["name", "what it does"]
+    yield from ([name, str(function.__doc__).partition("\n")[0]] for name, function in functions.items())
 
 
 def _models() -> Iterator[list[str]]:
@@ -48,7 +55,14 @@ def _studies() -> Iterator[list[str]]:
         yield [name, path.read_text("utf-8").partition("\n")[0].lstrip("# ")]
 
 
-_CATALOGUES = {"noises": _noises, "models": _models, "metrics": _metrics, "studies": _studies}
+_CATALOGUES: dict[str, Callable[[], Iterator[list[str]]]] = {
+    "noises": _noises,
+    "models": _models,
+    "metrics": _metrics,
+    "studies": _studies,
+    "restorations": lambda: _described({name: each.function for name, each in RESTORATIONS.items()}),
+    "prompt_noises": lambda: _described(PROMPT_NOISES),
+}
 
 
 def add_commands(commands: Commands) -> None:
@@ -56,6 +70,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def show_catalogue(arguments: argparse.Namespace) -> None:
-    """List the noises, models, metrics or ready studies."""
+    """List the noises, models, metrics, ready studies, restorations or prompt noises."""
     rows = list(_CATALOGUES[arguments.catalogue]())
     print(aligned(rows, text_columns=len(rows[0])))

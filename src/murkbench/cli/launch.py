@@ -20,11 +20,12 @@ from murkbench.report.summary import summarise
 from murkbench.report.tables import read_csv
 from murkbench.study.build import load_study
 from murkbench.study.forecast import model_forecasts, study_warnings
-from murkbench.study.outputs import curves, table_paths
+from murkbench.study.outputs import table_paths
 from murkbench.study.pilot import pilot_plan, pilot_report
 from murkbench.study.plan import Plan, make_plan
 from murkbench.study.run import Run
 from murkbench.study.selection import selected_cells
+from murkbench.tasks import TASKS
 
 # Tells jobs that parse the workflow again, as SLURM's do, where the frozen plan is.
 _PLAN_VARIABLE = "MURKBENCH_PLAN"
@@ -114,10 +115,15 @@ class Launch:
         if plan.is_pilot:
             print(f"\n{pilot_report(plan, make_plan(self._study, self._selected))}", flush=True)
         elif tables["scores"].exists():
-            headline = {(figure.task, figure.metric) for figure in curves(plan.files, plan.reported)}
+            headline = {
+                (task, output)
+                for task, specs in plan.study.metrics.items()
+                for spec in specs
+                for output in TASKS[task].metric(spec.name).shown(spec.outputs)
+            }
             print(f"\n{summarise(read_csv(tables['scores']), headline)}\n", flush=True)
             warn(tables["warnings"].read_text("utf-8").splitlines())
-            print(f"Scores   {tables['scores']}\nFigures  {layout.figures}", flush=True)
+            print(f"Report   {layout.report}\nScores   {tables['scores']}\nFigures  {layout.figures}", flush=True)
         self.run.finish()
 
     def fail(self) -> None:

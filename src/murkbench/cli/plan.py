@@ -5,7 +5,15 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from murkbench.cli.common import Commands, add_command, add_study_options, find_config, use_environments, warn
+from murkbench.cli.common import (
+    Commands,
+    add_command,
+    add_study_options,
+    find_config,
+    readable_size,
+    use_environments,
+    warn,
+)
 from murkbench.report.tables import aligned
 from murkbench.study.build import load_study
 from murkbench.study.forecast import ModelForecast, disk_bytes, free_bytes, model_forecasts, study_warnings
@@ -30,7 +38,9 @@ def show_plan(arguments: argparse.Namespace) -> None:
     models, needed, free = model_forecasts(plan), disk_bytes(plan), free_bytes(plan)
     warnings = study_warnings(study)
     if needed > free:
-        warnings.append(f"the run needs about {_size(needed)} and {_size(free)} is free. Set `keep_images: false`.")
+        warnings.append(
+            f"the run needs about {readable_size(needed)} and {readable_size(free)} is free. Set `keep_images: false`."
+        )
     to_score = sum(len(job.cells) for job in plan.scoring)
     if arguments.json:
         summary = {
@@ -49,7 +59,7 @@ def show_plan(arguments: argparse.Namespace) -> None:
         print(f"{dataset.name}: {len(dataset.items):,} items × {len(dataset.conditions)} conditions")
     print(f"\n{requests_table(models)}\n")
     print(f"Cells to score: {to_score:,} of {len(plan.selected):,}")
-    print(f"Disk needed:    about {_size(needed)} in {study.results} ({_size(free)} free)", flush=True)
+    print(f"Disk needed:    about {readable_size(needed)} in {study.results} ({readable_size(free)} free)", flush=True)
     warn(warnings)
 
 
@@ -63,7 +73,3 @@ def requests_table(models: Mapping[str, ModelForecast]) -> str:
         for name, m in models.items()
     ]
     return aligned([["model", "state", "requests", "cached", "missing", "jobs"], *rows], text_columns=2)
-
-
-def _size(count: int) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"

@@ -3,11 +3,12 @@
 import argparse
 import json
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from murkbench.analysis.intervals import estimate
+from murkbench.analysis.options import AnalysisOptions
+from murkbench.analysis.resampling import Resampling
 from murkbench.cli.common import Commands, add_command, warn
 from murkbench.datasets.annotations import read_annotations
 from murkbench.datasets.inspection import inspect_images
@@ -61,6 +62,7 @@ def score(arguments: argparse.Namespace) -> None:
     predictions = [task.clean(cleaning, text) for text in raw]
     lines: list[dict[str, Any]] = [{"id": item.id} for item in items]
     metrics = {}
+    resampling = Resampling(range(len(items)), abs(arguments.seed), AnalysisOptions().resamples)
     with tempfile.TemporaryDirectory() as cache:
         corpus = Corpus(items, Tokenizer(tokenizer_of(specs)), Path(cache), Originals(None).load)
         with Scorer(corpus, task.metrics) as scorer:
@@ -68,14 +70,12 @@ def score(arguments: argparse.Namespace) -> None:
                 metric = task.metric(spec.name)
                 statistics, notes = scorer.statistics(spec, predictions)
                 warnings += notes
-                estimates, per_item = (
-                    estimate(metric, statistics, abs(arguments.seed)),
-                    metric.aggregate(statistics, 1),
-                )
+                estimates, per_item = estimate(metric, statistics, resampling), metric.aggregate(statistics, 1)
                 for line, details in zip(lines, scorer.details(spec, predictions), strict=True):
                     line |= details
                 for output in spec.outputs:
-                    metrics[output] = asdict(estimates[output]) | {"signature": task.signature(spec, cleaning)}
+                    metrics[output] = {name: estimates[output][name] for name in ("value", "ci_low", "ci_high")}
+                    metrics[output]["signature"] = task.signature(spec, cleaning)
                     for line, value in zip(lines, per_item[output].tolist(), strict=True):
                         line[output] = value
     if arguments.items:

@@ -1,16 +1,13 @@
-"""The figures, from tables/scores.csv."""
+"""The figures, the tables for a paper and the report, from the tidy tables."""
 
-from dataclasses import astuple
-
-from murkbench.report.curves import draw_curves
-from murkbench.report.tables import grouped, read_csv
-from murkbench.study.outputs import curves, table_paths
+from murkbench.analysis.collected import Collected
+from murkbench.report.publish import publish
+from murkbench.study.outputs import record_drawn
 from murkbench.study.plan import Plan
 
 
 def draw(plan: Plan, target: str, threads: int) -> None:
-    """Write results/figures."""
+    """Write results/figures, results/tables/paper and results/report.html."""
     layout = plan.files.layout
-    rows = grouped(read_csv(table_paths(layout)["scores"]), "dataset", "task", "prompt", "metric")
-    for figure in curves(plan.files, plan.reported):
-        draw_curves(rows[astuple(figure)], list(plan.study.models), figure.paths(layout))
+    publish(Collected.load(layout.collected), layout)
+    record_drawn(layout)

@@ -12,7 +12,6 @@ from murkbench.store.journal import read_journal
 from murkbench.store.keys import key_of
 from murkbench.study.grid import Cell
 from murkbench.study.plan import ImageShard, InferenceJob, Plan
-from murkbench.tasks import TASKS
 from murkbench.threads import map_ahead
 
 _IMAGES_AHEAD = 4
@@ -61,15 +60,12 @@ def _pictures(plan: Plan, pending: list[Pending], recorder: JournalRecorder) -> 
 
 
 def _request(plan: Plan, cell: Cell, row: int, picture: Picture, png: bool) -> Request:
-    item, condition = (
-        plan.files.request_items(cell)[row],
-        plan.study.condition(cell),
-    )
+    item, condition = plan.files.request_items(cell)[row], plan.study.condition(cell)
     return Request(
         group=plan.files.group(cell),
         item=item,
         label=f"{cell.dataset} {picture.item.id}, {condition.noise} {condition.level}",
-        prompt=TASKS[cell.task].full_prompt(picture.item, cell.prompt_text),
+        prompt=plan.files.prompt(cell, picture.item),
         decoding=cell.decoding,
         # 31 bits, which every server takes.
         seed=int(key_of(plan.files.group(cell), item), 16) % 2**31,

@@ -39,6 +39,7 @@ class Accuracy(Metric):
     name = "accuracy"
     outputs = columns = ("accuracy", "unanswered", "chance")
     headline = proportions = ("accuracy", "unanswered")
+    lower_is_better, undirected = ("unanswered",), ("chance",)
     definition = "extracted-answer"
     Options = AccuracyOptions
 

@@ -61,6 +61,11 @@ class Metric:
     columns: ClassVar[tuple[str, ...]]
     # The outputs that are a share of the items, and so get Wilson's interval.
     proportions: ClassVar[tuple[str, ...]] = ()
+    # Outputs that count errors, and outputs of which more is neither better nor worse.
+    lower_is_better: ClassVar[tuple[str, ...]] = ()
+    undirected: ClassVar[tuple[str, ...]] = ()
+    # Whether a perfect score is 1, so that 1 minus the score is an error.
+    tops_at_one: ClassVar[bool] = True
     definition: ClassVar[str]
     Options: ClassVar[type[Settings]] = Settings
     tokenized: ClassVar[bool] = False
@@ -76,6 +81,16 @@ class Metric:
         return {}, {name: str(value) for name, value in options.items()}
 
     @classmethod
+    def direction(cls, output: str) -> int:
+        """1 if more is better, -1 if less is, else 0."""
+        return 0 if output in cls.undirected else -1 if output in cls.lower_is_better else 1
+
+    @classmethod
+    def shown(cls, outputs: Sequence[str]) -> list[str]:
+        """Which of a study's outputs are drawn."""
+        return [output for output in outputs if output in cls.headline] or list(outputs)
+
+    @classmethod
     def preflight(cls, spec: MetricSpec) -> None:
         """Refuse, before any inference, if this machine could not compute the metric."""
 
@@ -88,7 +103,7 @@ class Metric:
         return [{} for _ in predictions]
 
     @classmethod
-    def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:
+    def aggregate(cls, sums: Numbers, count: Numbers | int) -> dict[str, Numbers]:
         """Scores from the summed statistics of `count` items. Leading axes, such as resamples, carry over."""
         return {output: sums[..., index] / count for index, output in enumerate(cls.outputs)}
 

@@ -29,6 +29,7 @@ class ClipOptions(Settings):
 class ClipScore(Metric):
     name = "clip_score"
     outputs = headline = columns = ("clip_score", "ref_clip_score")
+    tops_at_one = False
     definition = "clipscore"
     Options = ClipOptions
     needs_images = True

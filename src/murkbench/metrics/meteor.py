@@ -70,7 +70,7 @@ class Meteor(Metric):
         raise java_failure("METEOR", self._java.wait(), line + self._errors.read())
 
     @classmethod
-    def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:
+    def aggregate(cls, sums: Numbers, count: Numbers | int) -> dict[str, Numbers]:
         lengths, function_words = sums[..., 0:2], sums[..., 2:4]
         stages = sums[..., 4:20].reshape(*sums.shape[:-1], len(_STAGE_WEIGHTS), 2, 2)
         weights = np.outer(list(_STAGE_WEIGHTS.values()), [_DELTA, 1 - _DELTA])

@@ -60,7 +60,7 @@ class Bleu(_CocoMetric):
         return np.array(rows, float)
 
     @classmethod
-    def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:
+    def aggregate(cls, sums: Numbers, count: Numbers | int) -> dict[str, Numbers]:
         tiny, small = 1e-15, 1e-9  # pycocoevalcap's guards, which show in a score with no 4-gram match
         precisions = np.cumprod((sums[..., 6:] + tiny) / (sums[..., 2:6] + small), axis=-1)
         brevity = np.exp(np.minimum(0, 1 - (sums[..., 1] + small) / (sums[..., 0] + tiny)))
@@ -69,7 +69,7 @@ class Bleu(_CocoMetric):
 
 class LengthRatio(_CocoMetric):
     name = "length_ratio"
-    outputs = ("length_ratio", "testlen", "reflen")
+    outputs = undirected = ("length_ratio", "testlen", "reflen")
     headline = ("length_ratio",)
     columns = ("testlen", "reflen")
 
@@ -84,7 +84,7 @@ class LengthRatio(_CocoMetric):
         )
 
     @classmethod
-    def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:
+    def aggregate(cls, sums: Numbers, count: Numbers | int) -> dict[str, Numbers]:
         return {
             "length_ratio": ratio(sums[..., 0], sums[..., 1]),
             "testlen": sums[..., 0],
@@ -121,6 +121,7 @@ class Cider(_CocoMetric):
 
     name = "cider"
     outputs = headline = columns = ("cider",)
+    tops_at_one = False
 
     def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
         super().__init__(spec, corpus)

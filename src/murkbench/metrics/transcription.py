@@ -56,20 +56,20 @@ class _ErrorRate(_TranscriptMetric):
         return wrong + aligned.insertions, wrong + aligned.hits
 
     @classmethod
-    def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:
+    def aggregate(cls, sums: Numbers, count: Numbers | int) -> dict[str, Numbers]:
         # A reference of markup alone has no length; jiwer then gives the number of insertions.
         return {cls.name: sums[..., 0] / np.maximum(sums[..., 1], 1)}
 
 
 class Wer(_ErrorRate):
     name = "wer"
-    outputs = headline = ("wer",)
+    outputs = headline = lower_is_better = ("wer",)
     aligner = "process_words"
 
 
 class Cer(_ErrorRate):
     name = "cer"
-    outputs = headline = ("cer",)
+    outputs = headline = lower_is_better = ("cer",)
     aligner = "process_characters"
 
 
@@ -90,7 +90,7 @@ class PageBleu(_TranscriptMetric):
         return len(words), len(reference.split()), *(max(1, len(words) - n) for n in range(ORDERS)), *matches
 
     @classmethod
-    def aggregate(cls, sums: Numbers, count: int) -> dict[str, Numbers]:
+    def aggregate(cls, sums: Numbers, count: Numbers | int) -> dict[str, Numbers]:
         precisions = np.cumprod(sums[..., 6:] / sums[..., 2:6], axis=-1)
         brevity = np.exp(np.minimum(0, 1 - ratio(sums[..., 1], sums[..., 0])))
         return {name: precisions[..., n] ** (1 / (n + 1)) * brevity for n, name in enumerate(cls.outputs)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from murkbench.errors import MurkbenchError
 from murkbench.images import Pixels
-from murkbench.noises.conditions import CLEAN, checked_pixels
+from murkbench.noises.conditions import BLANK, CLEAN, checked_pixels
 from murkbench.noises.definitions import NoiseCatalogue
 from murkbench.store.resolver import Resolver
 
@@ -23,6 +23,8 @@ def degrade(array: Pixels, noise: str, level: int | str | Mapping[str, Any] | No
 def degrade_with(catalogue: NoiseCatalogue, image: Pixels, noise: str, level: object, seed: int) -> Pixels:
     if noise == CLEAN:
         return image.copy()
+    if noise == BLANK:
+        return catalogue.conditions(BLANK)[0].apply(image)
     if level is None:
         levels = catalogue.levels(noise.partition("+")[0])
         raise MurkbenchError(f"{noise} needs a level: one of {', '.join(levels)}")

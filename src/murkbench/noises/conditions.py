@@ -12,20 +12,26 @@ from murkbench.errors import MurkbenchError, located
 from murkbench.images import LOADER_VERSION, Pixels, pixel_digest, resize
 from murkbench.noises import albumentation, user_function
 from murkbench.noises.registry import built_in_noises
+from murkbench.noises.restorations import RESTORATIONS
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Checkpoint
 
 CLEAN = "clean"
+BLANK = "blank"
+# In a table: every noise together, and no restoration or prompt noise.
+ALL = "all"
+NONE = "none"
+_BLANK_GREY = 128
 # Remembers digests, so that checking a file for each image costs only a look at its times.
 _PLANNED_FILES = Manifest()
 
 
 @dataclass(frozen=True)
 class Step:
-    """One noise with its parameters."""
+    """One noise or restoration with its parameters."""
 
-    kind: Literal["built_in", "albumentations", "function"]
+    kind: Literal["built_in", "albumentations", "function", "restoration", "blank"]
     name: str
     # A version number, the library's version, or the digest of a function's source.
     version: str
@@ -55,6 +61,10 @@ class Step:
         arguments = {**self.arguments, **({"rng": rng} if self.random else {})}
         if self.kind == "built_in":
             return built_in_noises()[self.name].function(image, **arguments)
+        if self.kind == "restoration":
+            return RESTORATIONS[self.name].function(image, **arguments)
+        if self.kind == "blank":
+            return np.full_like(image, _BLANK_GREY)
         try:
             if self.kind == "albumentations":
                 result = albumentation.apply_transform(self.name, self.arguments, image, rng)
@@ -77,12 +87,30 @@ class Condition:
     steps: list[Step] = field(default_factory=list)
     resize: int | None = None
     seed: int = 0
+    restoration: str = NONE
+    restoring: list[Step] = field(default_factory=list)
+    repeat: int = 0
+    # A combination that only a factorial design has, and that lies on no curve.
+    crossed: bool = False
 
     @property
     def identity(self) -> dict[str, Any]:
-        seed = self.seed if any(step.random for step in self.steps) else None
-        steps = [step.identity for step in self.steps]
+        seed = self.seed if self.random else None
+        steps = [step.identity for step in self.all_steps]
         return without_unset({"loader": LOADER_VERSION, "resize": self.resize, "steps": steps, "seed": seed})
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return self.steps + self.restoring
+
+    @property
+    def random(self) -> bool:
+        return any(step.random for step in self.all_steps)
+
+    @property
+    def measured(self) -> bool:
+        """Whether it has a row in the table of strengths."""
+        return bool(self.all_steps) and not self.repeat
 
     @property
     def key(self) -> str:
@@ -90,7 +118,7 @@ class Condition:
 
     @property
     def costly(self) -> bool:
-        return any(step.costly for step in self.steps)
+        return any(step.costly for step in self.all_steps)
 
     @property
     def params(self) -> str:
@@ -118,9 +146,9 @@ class Condition:
     def apply(self, original: Pixels) -> Pixels:
         """Randomness comes from the seed, the pixels and the noise, so all levels of a noise share it."""
         image = resize(original, self.resize)
-        pixels = pixel_digest(image) if any(step.random for step in self.steps) else ""
+        pixels = pixel_digest(image) if self.random else ""
         repeats: Counter[str] = Counter()
-        for step in self.steps:
+        for step in self.all_steps:
             entropy = int(key_of(self.seed, pixels, step.name, repeats[step.name]), 16)
             repeats[step.name] += 1
             image = step.apply(image, np.random.Generator(np.random.PCG64(entropy)))

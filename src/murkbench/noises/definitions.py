@@ -12,8 +12,10 @@ from pydantic import model_validator
 
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.noises import albumentation, user_function
-from murkbench.noises.conditions import CLEAN, Condition, Step
+from murkbench.noises.conditions import ALL, BLANK, CLEAN, Condition, Step
 from murkbench.noises.registry import built_in_noises
+from murkbench.noises.restorations import RESTORATIONS
+from murkbench.noises.stages import Stage, physical_place
 from murkbench.settings import Settings, named_entries, parse_yaml, validate
 from murkbench.store.keys import without_unset
 from murkbench.store.resolver import Resolver
@@ -31,6 +33,7 @@ class NoiseDefinition(Settings):
     summary: str = ""
     pixel_sized: bool = False
     costly: bool = False
+    stage: Stage = "scene"
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -55,7 +58,7 @@ class NoiseCatalogue:
         self._own = own or {}
         self._neighbours: dict[str, Path] = {}
         for name in self._own:
-            if name in (CLEAN, "blank", *built_in_noises(), *shipped_definitions()) or "+" in name:
+            if name in (CLEAN, BLANK, ALL, *built_in_noises(), *shipped_definitions()) or "+" in name:
                 raise MurkbenchError(f"noises.{name}: this name is taken or holds a '+'. Choose another.")
 
     def names(self) -> list[str]:
@@ -79,10 +82,37 @@ class NoiseCatalogue:
             built_in_noises()[m].costly for m in definition.chain or [] if m in built_in_noises()
         )
 
+    def physical_place(self, noise: str) -> tuple[int, int, str]:
+        return physical_place(noise, self._own[noise].stage if noise in self._own else "scene")
+
+    def restoration(self, name: str, written: object) -> list[Step]:
+        """A shipped one with its parameters, several joined by "+", or a name for {function: FILE.py:NAME, …}."""
+        with located(name):
+            if not isinstance(params := written or {}, dict):
+                raise MurkbenchError("a restoration has no levels, only parameters, such as {strength: 2}")
+            if "function" in params:
+                if name in RESTORATIONS:
+                    raise MurkbenchError("this name is taken. Choose another.")
+                definition = validate(NoiseDefinition, {"function": params["function"]})
+                return [self._foreign_step(name, definition, {k: v for k, v in params.items() if k != "function"})]
+            if params and "+" in name:
+                raise MurkbenchError("restorations joined by '+' take no parameters")
+            steps = []
+            for part in name.split("+"):
+                if part not in RESTORATIONS:
+                    raise unknown("restoration", part, RESTORATIONS)
+                checked, version = RESTORATIONS[part].checked(params), str(RESTORATIONS[part].version)
+                steps.append(Step("restoration", part, version, checked, checked, without_unset(checked), False))
+            return steps
+
     def conditions(self, noise: str, levels: object = None) -> list[Condition]:
         """`levels` is None or "all" for every level; else names, or names with their own parameters."""
         if noise == CLEAN:
             return []
+        if noise == BLANK:
+            if levels not in (None, True, "all", 0, "0", [], [0], {}):
+                raise MurkbenchError("it has no levels. Write `blank:` alone.")
+            return [Condition(BLANK, steps=[Step("blank", BLANK, "1", {}, {}, {}, False)])]
         parts = noise.split("+")
         known = [self.levels(part) for part in parts]
         if levels is None or levels == "all":

@@ -1,48 +1,41 @@
-"""Tidy CSV files, and tables for a terminal."""
+"""CSV files that are safe in a spreadsheet, and tables for a terminal."""
 
 import csv
-import io
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from murkbench.store.files import write_text
+from murkbench.store.files import atomic_path
 
-SCORE_COLUMNS = (
-    *("dataset", "task", "prompt", "model", "noise", "level", "metric", "value", "ci_low", "ci_high", "n"),
-    *("signature", "level_rank", "params", "restoration", "prompt_noise"),
-)
-CELL_COLUMNS = (
-    "dataset",
-    "task",
-    "prompt",
-    "model",
-    "noise",
-    "level",
-    "status",
-    "n",
-    "empty",
-    "cut_off",
-    "failed",
-    "skipped",
-)
-STRENGTH_COLUMNS = ("dataset", "noise", "level", "level_rank", "params", "psnr", "ssim", "n")
-MODEL_COLUMNS = ("model", "backend", "source", "revision", "key")
+Text = dict[str, str]
 
-Row = Mapping[str, object]
+# A spreadsheet would run such a cell as a formula. An apostrophe in front makes it text, and reading takes one off.
+_FORMULA = re.compile(r"(?!-[\d.]+(?:e[-+]?\d+)?\Z)'*(?:\s*[-=+@]|[\t\r])")
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    # Ten digits hide the last bits, which differ between processors.
-    writer.writerows({k: f"{v:.10g}" if isinstance(v, float) else v for k, v in row.items()} for row in rows)
-    write_text(path, text.getvalue())
+@contextmanager
+def csv_writer(path: Path, digits: int) -> Iterator[Callable[[Iterable[object]], None]]:
+    """Gives a function that writes a line. Few digits hide the last bits, which differ between processors."""
+
+    def written(value: object) -> object:
+        if isinstance(value, float):
+            return f"{value:.{digits}g}" if abs(value) > 1e-300 else "0"
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+    with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        yield lambda line: writer.writerow(map(written, line))
 
 
-def read_csv(path: Path) -> list[dict[str, str]]:
+def iterate_csv(path: Path) -> Iterator[Text]:
     with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+        for row in csv.DictReader(file):
+            yield {name: text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for name, text in row.items()}
+
+
+def read_csv(path: Path) -> list[Text]:
+    return list(iterate_csv(path))
 
 
 def aligned(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
@@ -59,8 +52,16 @@ def aligned(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def grouped(rows: Iterable[dict[str, str]], *columns: str) -> dict[tuple[str, ...], list[dict[str, str]]]:
-    groups: dict[tuple[str, ...], list[dict[str, str]]] = {}
+def grouped(rows: Iterable[Text], *columns: str) -> dict[tuple[str, ...], list[Text]]:
+    groups: dict[tuple[str, ...], list[Text]] = {}
     for row in rows:
         groups.setdefault(tuple(row[column] for column in columns), []).append(row)
     return groups
+
+
+def distinct(rows: Iterable[Text], column: str) -> list[str]:
+    return list(dict.fromkeys(row[column] for row in rows))
+
+
+def number(row: Text, column: str = "value") -> float:
+    return float(row[column] or "nan")

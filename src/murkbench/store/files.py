@@ -39,8 +39,8 @@ def check_format(path: Path, version: object) -> None:
         )
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_text(path, json.dumps({"format": FORMAT, **content}, indent=1, sort_keys=True) + "\n")
+def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 1) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **content}, indent=indent, sort_keys=True) + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:

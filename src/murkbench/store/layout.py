@@ -44,6 +44,33 @@ class Layout:
         return self.root / "figures"
 
     @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    @property
+    def collected(self) -> Path:
+        return self.root / "collected.json"
+
+    @property
+    def drawn(self) -> Path:
+        return self.stamps / "drawn.json"
+
+    def table(self, name: str) -> Path:
+        return self.tables / f"{name}.csv"
+
+    def outputs(self) -> list[Path]:
+        """The files with fixed names that exist."""
+        paths = [self.report, self.collected, *self.tables.rglob("*"), *self.figures.rglob("*")]
+        return sorted(path for path in paths if path.is_file())
+
+    def retire_outputs(self) -> None:
+        """Move them aside, so that a run that fails leaves none that look current."""
+        for path in self.outputs():
+            retired = self.previous / path.relative_to(self.root)
+            retired.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(retired)
+
+    @property
     def previous(self) -> Path:
         return self.root / "previous"
 

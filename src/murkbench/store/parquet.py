@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from murkbench.errors import MurkbenchError
 from murkbench.store.files import FORMAT, atomic_path, check_format
 
@@ -71,6 +74,19 @@ def read_columns(path: Path) -> tuple[dict[str, list[Any]], dict[str, Any]]:
     with _open(path) as file:
         metadata = _decode(path, file.schema_arrow)
         return file.read(use_threads=False).to_pydict(), metadata
+
+
+def read_numbers(path: Path, columns: Sequence[str]) -> tuple[list[str], NDArray[np.float64]]:
+    """The ids, and a line of statistics for each."""
+    with _open(path) as file:
+        _decode(path, file.schema_arrow)
+        table = file.read(use_threads=False)
+    return table["id"].to_pylist(), np.column_stack([table[name].to_numpy() for name in columns])
+
+
+def read_metadata(path: Path) -> dict[str, Any]:
+    with _open(path) as file:
+        return _decode(path, file.schema_arrow)
 
 
 def _open(path: Path) -> Any:

@@ -51,6 +51,8 @@ class Resolver:
     def __init__(self, base: Path, layout: Layout | None = None, update_lock: bool = False) -> None:
         self.base = base
         self.manifest = Manifest(layout.manifest if layout else None)
+        # The files and folders of the user's that were asked for.
+        self.named: set[Path] = set()
         self._layout = layout
         self._stored: dict[str, str] = read_json(layout.lock).get("resolved", {}) if layout else {}
         self._locked: dict[str, str] = {} if update_lock else dict(self._stored)
@@ -60,6 +62,8 @@ class Resolver:
         if not path.exists():
             siblings = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
             raise MurkbenchError(f"{path} does not exist.{suggestion(path.name, siblings, closeness=0.6)}")
+        if not name.startswith(PACKAGE_PREFIX):
+            self.named.add(Path(os.path.normpath(path)))
         return path
 
     def locate(self, name: str) -> Path:

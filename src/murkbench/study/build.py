@@ -1,25 +1,30 @@
 """From a config to a resolved study. Names are checked first, and only then are files read and hashed."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from murkbench.errors import MurkbenchError, located
+from murkbench.analysis.options import AnalysisOptions
+from murkbench.errors import MurkbenchError, located, unknown
+from murkbench.metrics.base import MetricSpec
 from murkbench.metrics.resolution import choose_metrics, resolve_metrics
 from murkbench.metrics.tokenizers import automatic_tokenizer
 from murkbench.models.catalogue import catalogue, model_settings, resolve_models
 from murkbench.models.requests import Decoding
 from murkbench.models.specs import ModelSettings
-from murkbench.noises.conditions import Condition
 from murkbench.noises.definitions import NoiseCatalogue
 from murkbench.settings import named_entries
 from murkbench.store.layout import Layout
 from murkbench.store.resolver import Resolver
-from murkbench.study.config import DatasetConfig, StudyConfig, load_config
-from murkbench.study.grid import Cell, Dataset, Study
+from murkbench.study.config import StudyConfig, load_config
+from murkbench.study.design import dataset_design
+from murkbench.study.grid import Cell, Dataset, Design, Study
 from murkbench.study.prompts import Prompt, dataset_prompts
 from murkbench.study.sources import load_items
+from murkbench.study.subsets import breakdown_columns, cluster_column
 from murkbench.tasks import TASKS, find_task
+
+MOST_CELLS = 200_000
 
 
 def load_study(path: Path, base: Path | None = None, update_lock: bool = False) -> tuple[Study, Resolver]:
@@ -45,10 +50,10 @@ def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
         with located(f"metrics.{task.name}"):
             metrics[task.name] = choose_metrics(written.get(task.name, list(task.default_metrics)), task.metrics)
     noises = NoiseCatalogue(resolver, config.noises)
-    conditions = {}
+    designs = {}
     for name, section in config.datasets.items():
         with located(f"datasets.{name}"):
-            conditions[name] = _conditions(section, noises, config.seed)
+            designs[name] = dataset_design(section, noises, config.seed)
 
     datasets, cells = {}, []
     for name, section in config.datasets.items():
@@ -56,11 +61,13 @@ def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
             notes: list[str] = []
             items, skipped = load_items(section, config.seed, resolver, notes)
             prompts = dataset_prompts(section, items)
+            columns = cluster_column(section.resample_by, items), breakdown_columns(section.breakdowns, items)
+        design = designs[name]
         if all(item.page for item in items):
             scale = section.resize / max(items[0].width, items[0].height) if section.resize else 1
-            conditions[name] = [condition.at_dpi(section.page.dpi * scale) for condition in conditions[name]]
+            design = replace(design, conditions=[each.at_dpi(section.page.dpi * scale) for each in design.conditions])
         shard_size = section.shard_size or config.shard_size
-        datasets[name] = Dataset(name, items, conditions[name], shard_size, section.cleaning, skipped, notes)
+        datasets[name] = Dataset(name, items, design, shard_size, section.cleaning, skipped, notes, *columns)
         cells += _cells(datasets[name], prompts, settings)
     for kind, names, used_names in (
         ("datasets", datasets, {c.dataset for c in cells}),
@@ -76,8 +83,12 @@ def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
     for used in dict.fromkeys(cell.task for cell in cells):
         with located(f"metrics.{used}"):
             specs[used] = resolve_metrics(metrics[used], resolver, tokenizer)
+    with located("analysis"):
+        _check_analysis(config.analysis, settings, specs)
     models = {model.name: model for model in resolve_models(settings, resolver)}
-    return Study(str(results), config.seed, config.keep_images, datasets, models, specs, cells, config.cluster)
+    return Study(
+        str(results), config.seed, config.keep_images, datasets, models, specs, cells, config.cluster, config.analysis
+    )
 
 
 def _model_settings(config: StudyConfig, resolver: Resolver) -> dict[str, ModelSettings]:
@@ -97,18 +108,8 @@ def _model_settings(config: StudyConfig, resolver: Resolver) -> dict[str, ModelS
     return settings
 
 
-def _conditions(config: DatasetConfig, noises: NoiseCatalogue, seed: int) -> list[Condition]:
-    conditions = [Condition()]
-    with located("noises"):
-        entries = named_entries(config.noises or [])
-    for noise, levels in entries:
-        with located(f"noises.{noise}"):
-            conditions += noises.conditions(noise, levels)
-    return [replace(condition, resize=config.resize, seed=seed) for condition in conditions]
-
-
 def _cells(dataset: Dataset, prompts: list[Prompt], models: Mapping[str, ModelSettings]) -> list[Cell]:
-    cells = []
+    cells: list[Cell] = []
     for prompt in prompts:
         for model, settings in models.items():
             if prompt.task in (settings.tasks or TASKS):
@@ -118,8 +119,29 @@ def _cells(dataset: Dataset, prompts: list[Prompt], models: Mapping[str, ModelSe
                         raise MurkbenchError("it takes no prompt, so it can't be told the questions. Set its `tasks`.")
                 text = prompt.text if settings.takes_prompt else None
                 decoding = prompt.decoding if settings.decodes else Decoding()
-                cells += [
-                    Cell(dataset.name, prompt.task, prompt.name, model, condition, text, decoding)
-                    for condition in range(len(dataset.conditions))
-                ]
+                cell = Cell(dataset.name, prompt.task, prompt.name, model, 0, text, decoding)
+                cells += _variants(cell, dataset.design)
+                if len(cells) > MOST_CELLS:
+                    raise MurkbenchError(f"datasets.{dataset.name}: it has more than the limit of {MOST_CELLS:,} cells")
     return cells
+
+
+def _variants(clean: Cell, design: Design) -> Iterator[Cell]:
+    """A cell is repeated only where a seed changes something."""
+    for index, condition in enumerate(design.conditions):
+        noisy = clean.prompt_text and not condition.restoring and condition.noise in design.prompt_noise_with
+        for prompt_noise in [None, *(design.prompt_noises if noisy else [])]:
+            seeded = design.repeats if prompt_noise or clean.decoding.sampled else 1
+            for repeat in [condition.repeat] if condition.random else range(seeded):
+                yield replace(clean, condition=index, prompt_noise=prompt_noise, repeat=repeat)
+
+
+def _check_analysis(options: AnalysisOptions, models: Collection[str], specs: Mapping[str, list[MetricSpec]]) -> None:
+    if options.reference_model not in (None, *models):
+        raise unknown("reference_model", options.reference_model, models)
+    for task, metric in options.lead_metrics.items():
+        if task not in specs:
+            raise unknown("task of this study", task, specs)
+        directed = [o for spec in specs[task] for o in spec.outputs if TASKS[task].metric(spec.name).direction(o)]
+        if metric not in directed:
+            raise unknown(f"lead metric for {task}", metric, directed)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from murkbench.analysis.options import AnalysisOptions
 from murkbench.datasets.text import read_text
 from murkbench.errors import located
 from murkbench.models.requests import Decoding
@@ -55,11 +56,18 @@ class DatasetConfig(Settings):
     resize: Annotated[AtLeastOne, Field(le=12_000)] | None = None
     shard_size: AtLeastOne | None = None
     tasks: Annotated[list[str] | None, OneOrMore] = None
-    # These two have several forms, which `named_entries` reads.
+    # These four have several forms, which `named_entries` reads.
     prompts: Any = None
     noises: Any = None
+    restorations: Any = None
+    prompt_noise: Any = None
+    factorial: dict[str, Any] = {}
+    repeats: Annotated[AtLeastOne, Field(le=100)] = 1
     decoding: Decoding = Field(default_factory=Decoding)
     cleaning: str = "default"
+    # Columns of the items. By default: `passage`, and every column with a few values.
+    resample_by: str | None = None
+    breakdowns: Annotated[list[str] | None, OneOrMore] = None
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -84,9 +92,10 @@ class StudyConfig(Settings):
     datasets: Annotated[dict[str, DatasetConfig], Field(min_length=1)]
     models: Any
     metrics: dict[str, Any] = {}
+    analysis: AnalysisOptions = Field(default_factory=AnalysisOptions)
     cluster: ClusterConfig = Field(default_factory=ClusterConfig)
 
-    @field_validator("noises", "metrics", "cluster", mode="before")
+    @field_validator("noises", "metrics", "analysis", "cluster", mode="before")
     @classmethod
     def _blank_is_empty(cls, section: Any) -> Any:
         return {} if section is None else section

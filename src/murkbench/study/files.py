@@ -3,22 +3,31 @@
 import functools
 import itertools
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from murkbench.analysis.strength import SAMPLE_PIXELS, SAMPLE_SIZE, STRENGTH_VERSION
+from murkbench.datasets.items import Item
 from murkbench.datasets.originals import needs_pack
+from murkbench.images import fitted_size
 from murkbench.metrics.base import MetricSpec
+from murkbench.noises.conditions import BLANK, Condition
+from murkbench.noises.prompt_noises import PromptNoise
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.layout import Layout
 from murkbench.study.grid import Cell, Study
 from murkbench.tasks import TASKS
 
-# A dataset, a task, and whether there is a prompt: what decides the words that go with each item.
-Asking = tuple[str, str, bool]
 
+class Asking(NamedTuple):
+    """What tells the requests of one group apart."""
 
-def asking(cell: Cell) -> Asking:
-    return cell.dataset, cell.task, cell.prompt_text is not None
+    dataset: str
+    task: str
+    prompted: bool
+    # Blank images of one size are one image. With sampling, each item still gets a draw of its own.
+    blind: bool
+    # The noise, its seed and the prompt that it works on.
+    noisy: tuple[PromptNoise, int, str] | None
 
 
 class Files:
@@ -40,13 +49,26 @@ class Files:
                 "model": self.study.models[cell.model].identity,
                 "prompt": cell.prompt_text,
                 "decoding": cell.decoding.identity,
-                "seed": self.study.seed if cell.decoding.sampled else None,
+                "seed": self.study.seed + cell.repeat if cell.decoding.sampled else None,
             }
         )
 
+    def asking(self, cell: Cell) -> Asking:
+        blind = self.study.condition(cell).noise == BLANK and not cell.decoding.sampled
+        noise = cell.prompt_noise
+        noisy = (noise, self.study.seed + cell.repeat, cell.prompt_text or "") if noise else None
+        return Asking(cell.dataset, cell.task, cell.prompt_text is not None, blind, noisy)
+
     def request_items(self, cell: Cell) -> list[str]:
-        """What each item goes by in the journal: its image, and its own question if that is in the prompt."""
-        return self._request_items(asking(cell))
+        """What each item goes by in the journal: its image, and any words in the prompt that are its own."""
+        return self._request_items(self.asking(cell))
+
+    def prompt(self, cell: Cell, item: Item) -> str | None:
+        """The words that are sent with an item."""
+        text = TASKS[cell.task].full_prompt(item, cell.prompt_text)
+        if text and cell.prompt_noise:
+            return cell.prompt_noise.apply(text, self.study.seed + cell.repeat, item.digest)
+        return text
 
     def journal(self, cell: Cell) -> Path:
         return self.layout.journal(self.study.models[cell.model].key, self.group(cell))
@@ -72,7 +94,7 @@ class Files:
 
     def predictions(self, cell: Cell, shard: int) -> Path:
         rows = self.study.datasets[cell.dataset].rows(shard)
-        key = key_of(self.group(cell), self._requests_key(asking(cell), rows))
+        key = key_of(self.group(cell), self._requests_key(self.asking(cell), rows))
         return self.layout.keyed("predictions", self._names(cell), f"{key}.jsonl")
 
     def responses(self, cell: Cell) -> Path:
@@ -93,13 +115,23 @@ class Files:
         return key_of(self.group_identity(cell))
 
     def _name_requests(self, how: Asking) -> list[str]:
-        dataset, task, prompted = how
-        questions = ((item, prompted and TASKS[task].question(item)) for item in self.study.datasets[dataset].items)
-        return [key_of(item.digest, question) if question else item.digest for item, question in questions]
+        dataset, task, names = self.study.datasets[how.dataset], TASKS[how.task], []
+        for item in dataset.items:
+            image = item.digest
+            if how.blind:
+                image = key_of(BLANK, fitted_size(item.width, item.height, dataset.conditions[0].resize))
+            name = key_of(image, question) if how.prompted and (question := task.question(item)) else image
+            if how.noisy:
+                # Named by the outcome, so that two levels that give the same words are one request.
+                noise, seed, prompt = how.noisy
+                plain = task.full_prompt(item, prompt) or ""
+                name = name if (sent := noise.apply(plain, seed, item.digest)) == plain else key_of(name, sent)
+            names.append(name)
+        return names
 
     def _cleaned_key(self, cell: Cell) -> str:
         dataset = self.study.datasets[cell.dataset]
-        requests = self._requests_key(asking(cell), range(len(dataset.items)))
+        requests = self._requests_key(self.asking(cell), range(len(dataset.items)))
         return key_of(self.group(cell), requests, cell.task, dataset.cleaning, TASKS[cell.task].cleaning_version)
 
     def _hash_images(self, dataset: str, rows: range) -> str:
@@ -107,7 +139,7 @@ class Files:
         return key_of([(items[row].id, items[row].digest) for row in rows])
 
     def _hash_requests(self, how: Asking, rows: range) -> str:
-        items, requests = self.study.datasets[how[0]].items, self._request_items(how)
+        items, requests = self.study.datasets[how.dataset].items, self._request_items(how)
         return key_of([(items[row].id, requests[row]) for row in rows])
 
     def _hash_truth(self, dataset: str, task: str) -> str:
@@ -115,9 +147,15 @@ class Files:
 
     def _of_condition(self, stage: str, dataset: str, index: int, suffix: str, *content: object) -> Path:
         condition = self.study.datasets[dataset].conditions[index]
-        names = (dataset, condition.noise, condition.level)
+        names = (dataset, condition.noise, _level_folder(condition))
         return self.layout.keyed(stage, names, key_of(condition.key, *content) + suffix)
 
     def _names(self, cell: Cell) -> tuple[str, ...]:
         condition = self.study.condition(cell)
-        return cell.model, cell.dataset, cell.task, cell.prompt, condition.noise, condition.level
+        noise = cell.prompt_noise
+        prompt = f"{cell.prompt}.{noise.name}.{noise.level}" if noise else cell.prompt
+        return cell.model, cell.dataset, cell.task, prompt, condition.noise, _level_folder(condition)
+
+
+def _level_folder(condition: Condition) -> str:
+    return f"{condition.level}.{condition.restoration}" if condition.restoring else condition.level

@@ -8,7 +8,7 @@ from statistics import fmean, median
 from murkbench.datasets.originals import Originals
 from murkbench.images import encode_png, fitted_size
 from murkbench.noises.conditions import Condition
-from murkbench.study.files import Asking, asking
+from murkbench.study.files import Asking
 from murkbench.study.grid import Cell, Dataset, Study
 from murkbench.study.plan import Plan
 
@@ -37,7 +37,7 @@ def model_forecasts(plan: Plan) -> dict[str, ModelForecast]:
     totals: Counter[str] = Counter()
     distinct: dict[frozenset[Asking], int] = {}
     for cells in groups.values():
-        if (sources := frozenset(map(asking, cells))) not in distinct:
+        if (sources := frozenset(map(files.asking, cells))) not in distinct:
             distinct[sources] = len({item for cell in cells for item in files.request_items(cell)})
         totals[cells[0].model] += distinct[sources]
     forecasts = {}

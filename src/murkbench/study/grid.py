@@ -3,14 +3,30 @@
 from dataclasses import dataclass
 from typing import Any
 
+from murkbench.analysis.options import AnalysisOptions
 from murkbench.datasets.items import Item
 from murkbench.metrics.base import MetricSpec
 from murkbench.models.requests import Decoding
 from murkbench.models.specs import Model
-from murkbench.noises.conditions import Condition
+from murkbench.noises.conditions import NONE, Condition
+from murkbench.noises.prompt_noises import PromptNoise
 from murkbench.store.layout import slug
 from murkbench.store.resolver import Checkpoint
 from murkbench.study.cluster import ClusterConfig
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is done to a dataset's images and prompts."""
+
+    # The first is clean. A random one comes once for each repeat.
+    conditions: list[Condition]
+    # Each factor's levels, and the order in which the factors are applied.
+    factors: dict[str, list[str]]
+    factor_order: list[str]
+    prompt_noises: list[PromptNoise]
+    prompt_noise_with: list[str]
+    repeats: int
 
 
 @dataclass(frozen=True)
@@ -18,11 +34,17 @@ class Dataset:
     name: str
     # In the seeded order, so that a larger `limit` only adds shards.
     items: list[Item]
-    conditions: list[Condition]
+    design: Design
     shard_size: int
     cleaning: str
     skipped: int
     notes: list[str]
+    resample_by: str | None
+    breakdowns: list[str]
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return self.design.conditions
 
     @property
     def shards(self) -> range:
@@ -43,6 +65,9 @@ class Cell:
     # None for a model that takes no prompt.
     prompt_text: str | None
     decoding: Decoding
+    prompt_noise: PromptNoise | None = None
+    # Added to the seed. The tables pool a cell's repeats.
+    repeat: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,6 +80,7 @@ class Study:
     metrics: dict[str, list[MetricSpec]]
     cells: list[Cell]
     cluster: ClusterConfig
+    analysis: AnalysisOptions
 
     def hub_checkpoints(self, cells: list[int]) -> list[Checkpoint]:
         """All that the jobs of these cells load from the hub."""
@@ -79,4 +105,5 @@ class Study:
     def labels(self, cell: Cell) -> dict[str, Any]:
         condition = self.condition(cell)
         names = {"dataset": cell.dataset, "task": cell.task, "prompt": cell.prompt, "model": cell.model}
-        return names | {"noise": condition.noise, "level": condition.level}
+        image = {"noise": condition.noise, "level": condition.level, "restoration": condition.restoration}
+        return names | image | {"prompt_noise": cell.prompt_noise.label if cell.prompt_noise else NONE}

@@ -8,7 +8,6 @@ from murkbench.store.files import read_json
 from murkbench.store.journal import read_journal
 from murkbench.study.forecast import model_forecasts
 from murkbench.study.plan import Plan, plan_requests
-from murkbench.tasks import TASKS
 
 _EXAMPLES_SHOWN = 2
 
@@ -17,7 +16,8 @@ def pilot_plan(full: Plan, items: int) -> Plan:
     """The first items of each clean cell. Their keys are the full study's, which therefore reuses them."""
     study = full.study
     datasets = {name: replace(dataset, items=dataset.items[:items]) for name, dataset in study.datasets.items()}
-    clean = [index for index in full.selected if not study.condition(study.cells[index]).steps]
+    cells = ((index, study.cells[index]) for index in full.selected)
+    clean = [index for index, cell in cells if not (cell.condition or cell.prompt_noise or cell.repeat)]
     plan = Plan(replace(study, datasets=datasets, keep_images=False), clean, is_pilot=True)
     plan_requests(plan)
     plan.assembly.clear()
@@ -34,7 +34,7 @@ def pilot_report(pilot: Plan, full: Plan) -> str:
         cut_off.setdefault(cell.model, []).extend(response.finish_reason == "length" for _, response in answered)
         lines = [f"{cell.model} on {cell.dataset}: {cell.task}, prompt {cell.prompt}"]
         for item, response in answered[:_EXAMPLES_SHOWN]:
-            prompt = TASKS[cell.task].full_prompt(item, cell.prompt_text) or "(none)"
+            prompt = pilot.files.prompt(cell, item) or "(none)"
             lines += [f"  {item.id}", f"    prompt:   {_short(prompt)}", f"    response: {_short(response.text)}"]
         blocks.append("\n".join(lines))
     rows = [["model", "cut off", "s/request", "missing", "hours", "GPU hours"]]

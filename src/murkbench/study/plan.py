@@ -83,6 +83,10 @@ class Plan:
         """Where the scores of a cell with tolerated failures go: with the run, so that they are never reused."""
         return self.files.layout.runs / self.run / path.relative_to(self.files.layout.root)
 
+    def stored(self, path: Path) -> Path:
+        """A finished cell's scores."""
+        return path if path.exists() else self.provisional(path)
+
     def shards_to_store(self, job: InferenceJob) -> list[ImageShard]:
         """The degraded shards that a job reads and that don't exist yet."""
         cells = [(self.study.cells[batch.cell], batch.shard) for batch in job.batches]
@@ -120,7 +124,10 @@ def make_plan(study: Study, selected: list[int]) -> Plan:
     for dataset, condition in dict.fromkeys(
         (c.dataset, c.condition) for c in map(study.cells.__getitem__, plan.reported)
     ):
-        if study.datasets[dataset].conditions[condition].steps and not plan.files.strength(dataset, condition).exists():
+        if (
+            study.datasets[dataset].conditions[condition].measured
+            and not plan.files.strength(dataset, condition).exists()
+        ):
             plan.measuring.setdefault(dataset, []).append(condition)
     for task in dict.fromkeys(job.task for job in plan.scoring):
         for spec in study.metrics[task]:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from murkbench.errors import MurkbenchError
 from murkbench.models.specs import ModelSettings
-from murkbench.store.layout import Layout
 from murkbench.store.leases import Lease
 from murkbench.store.resolver import Resolver
 from murkbench.study import outputs
@@ -32,10 +31,8 @@ class Run:
         self.stamp = outputs.stamp(plan.files, plan.reported)
         self._was_stamped = self.stamp.exists()
         self._lease: Lease | None = None
-
-    @property
-    def outdates_tables(self) -> bool:
-        return not self.plan.is_pilot and (self.plan.has_work or not self._was_stamped)
+        stale = plan.has_work or not self._was_stamped or outputs.drawn_file_is_missing(self.layout)
+        self.outdates_tables = stale and not plan.is_pilot
 
     def start(self, resolver: Resolver, submits: bool = False) -> None:
         """Take the results folder. Nothing is written before this, so a dry run leaves no trace."""
@@ -47,7 +44,9 @@ class Run:
             raise
         resolver.save()
         if self.outdates_tables:
-            _retire_outputs(self.layout, self.stamp)
+            self.layout.retire_outputs()
+            for other in set(self.layout.stamps.glob("*")) - {self.stamp}:
+                other.unlink()
         for cell in self.plan.cells_asking:
             for path in self.plan.files.all_scores(self.plan.study.cells[cell]):
                 path.unlink(missing_ok=True)
@@ -80,7 +79,7 @@ class Run:
         """Receipts and the stamp are named too, as Snakemake skips a missing file that only an existing one needs."""
         if self.plan.is_pilot:
             return [self._receipt("infer", index) for index in range(len(self.plan.inference))]
-        return [*self.receipts(), self.stamp, *self.tables(), *self.figures()]
+        return [*self.receipts(), self.stamp, *self.tables(), self.layout.report]
 
     def receipts(self) -> list[Path]:
         """Jobs that write many files have a receipt as their output, as Snakemake deletes a failed job's outputs."""
@@ -90,10 +89,11 @@ class Run:
     def tables(self) -> list[Path]:
         return list(outputs.table_paths(self.layout).values())
 
-    def figures(self) -> list[Path]:
-        return [
-            path for each in outputs.curves(self.plan.files, self.plan.reported) for path in each.paths(self.layout)
-        ]
+    def table_inputs(self) -> list[Path]:
+        """The report's examples need the images."""
+        shown = dict.fromkeys(self.plan.study.cells[index].dataset for index in self.plan.reported)
+        packs = [pack for name in shown for pack in self.missing_pack(name)] if self.outdates_tables else []
+        return [*self.receipts(), *packs]
 
     @functools.cached_property
     def missing_image_shards(self) -> dict[Path, ImageShard]:
@@ -143,13 +143,3 @@ class Run:
 
     def _receipt(self, stage: str, index: int) -> Path:
         return self.folder / stage / f"{index}.done"
-
-
-def _retire_outputs(layout: Layout, stamp: Path) -> None:
-    """Move tables and figures aside, so that a run that fails leaves none that look current."""
-    for other in set(layout.stamps.glob("*")) - {stamp}:
-        other.unlink()
-    for path in [path for folder in (layout.tables, layout.figures) for path in folder.rglob("*") if path.is_file()]:
-        retired = layout.previous / path.relative_to(layout.root)
-        retired.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(retired)

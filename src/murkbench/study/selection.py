@@ -1,13 +1,13 @@
 """`--only`: the part of a study's grid to run."""
 
 from murkbench.errors import MurkbenchError, located, unknown
-from murkbench.noises.conditions import CLEAN
+from murkbench.noises.conditions import CLEAN, NONE
 from murkbench.noises.definitions import LEVEL_WORDS
 from murkbench.study.grid import Study
 
 
 def selected_cells(study: Study, only: str) -> list[int]:
-    """`only` is like `model=a,b,noise=fog`. A choice of noises or levels keeps the clean cells, their baseline."""
+    """`only` is like `model=a,b,noise=fog`. The cells that the chosen ones are compared with are kept."""
     labels = [study.labels(cell) for cell in study.cells]
     wanted: dict[str, set[str]] = {}
     axis = None
@@ -25,5 +25,7 @@ def selected_cells(study: Study, only: str) -> list[int]:
         matching = [cell for cell in labels if all(cell[axis] in values for axis, values in wanted.items())]
         if not matching:
             raise MurkbenchError(f"no cell of the study has all of {only}")
-    chosen = {tuple(each.values()) for cell in matching for each in (cell, cell | {"noise": CLEAN, "level": "0"})}
+    for baseline in ({"noise": CLEAN, "level": "0"}, {"restoration": NONE, "prompt_noise": NONE}):
+        matching += [cell | baseline for cell in matching]
+    chosen = {tuple(cell.values()) for cell in matching}
     return [index for index, cell in enumerate(labels) if tuple(cell.values()) in chosen]

@@ -22,13 +22,21 @@ class Task:
     cleaning_elsewhere: str
     metrics: Sequence[type[Metric]]
     default_metrics: Sequence[str]
+    # The first of these that a study computes leads its report.
+    lead_metrics: Sequence[str]
     # What a response is judged against; None if the item has nothing for this task.
     truth: Callable[[Item], object]
     truth_name: str
+    # The truth as the report's examples show it.
+    shown_truth: Callable[[Item], Sequence[str]]
     # The item of one line given to `murkbench score`.
     read_item: Callable[[str, Record], Item]
     # Words of an item's own that go before the prompt.
     question: Callable[[Item], str] = lambda _: ""
+    # Whether a response should repeat the truth word for word, so that the report shows their differences.
+    verbatim: bool = False
+    # Whether the lengths of responses and references are worth a figure.
+    free_length: bool = False
 
     def metric(self, name: str) -> type[Metric]:
         return next(metric for metric in self.metrics if metric.name == name)

@@ -64,7 +64,10 @@ CAPTION = Task(
     cleaning_elsewhere="none",
     metrics=(Bleu, Meteor, RougeL, Cider, Spice, LengthRatio, Similarity, ClipScore),
     default_metrics=("bleu", "rouge_l", "cider", "similarity"),
+    lead_metrics=("similarity", "cider", "meteor", "rouge_l", "bleu_4"),
     truth=lambda item: item.references or None,
     truth_name="references",
+    shown_truth=lambda item: item.references,
     read_item=_read_item,
+    free_length=True,
 )

@@ -84,7 +84,10 @@ OCR = Task(
     cleaning_elsewhere="default",
     metrics=(Wer, Cer, PageBleu, Rouge1, Rouge2, PageRougeL),
     default_metrics=("wer", "cer", "bleu", "rouge_1", "rouge_2", "rouge_l"),
+    lead_metrics=("wer", "cer"),
     truth=lambda item: item.text,
     truth_name="text",
+    shown_truth=lambda item: [item.text or ""],
     read_item=_read_item,
+    verbatim=True,
 )

@@ -13,6 +13,12 @@ def _question(item: Item) -> str:
     return "\n".join([item.question, *options]) if item.question else ""
 
 
+def _shown_truth(item: Item) -> list[str]:
+    options = dict(zip(LETTERS, item.choices, strict=False))
+    answers = [f"{answer}) {options[answer]}" if answer in options else answer for answer in item.answers]
+    return [text for text in (item.question or item.text, f"Answer: {' or '.join(answers)}") if text]
+
+
 def _read_item(item_id: str, record: Record) -> Item:
     choices = read_choices(record.fields.get("choices"))
     if not (answers := read_answers(record.fields.get("answer"), choices)):
@@ -34,8 +40,10 @@ VQA = Task(
     cleaning_elsewhere="default",
     metrics=(Accuracy,),
     default_metrics=("accuracy",),
+    lead_metrics=("accuracy",),
     truth=lambda item: (item.answers, item.choices) if item.answers else None,
     truth_name="answer",
+    shown_truth=_shown_truth,
     read_item=_read_item,
     question=_question,
 )

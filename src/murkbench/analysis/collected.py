@@ -1,0 +1,138 @@
+"""All that a study's tables, figures and report are made from, but for the per-item statistics that it names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from murkbench.analysis.options import AnalysisOptions
+from murkbench.errors import MurkbenchError
+from murkbench.noises.conditions import CLEAN, NONE
+from murkbench.store.files import read_json, write_json
+
+Row = dict[str, Any]
+
+
+class Place(NamedTuple):
+    """A cell among those of one dataset, task and prompt."""
+
+    model: str
+    noise: str = CLEAN
+    level: str = "0"
+    restoration: str = NONE
+    prompt_noise: str = NONE
+
+    @property
+    def plain(self) -> bool:
+        return self.restoration == self.prompt_noise == NONE
+
+
+@dataclass(frozen=True)
+class CollectedCell:
+    place: Place
+    level_rank: int
+    params: str
+    on_curve: bool
+    # For each repeat, each metric's file of statistics, relative to the results folder.
+    statistics: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class CollectedMetric:
+    name: str
+    outputs: list[str]
+    signature: str
+
+
+@dataclass(frozen=True)
+class Shown:
+    """An item under one condition."""
+
+    level: str
+    # A JPEG in base64, or nothing where the pixels that were sent can't be had again.
+    image: str
+    # Each model's response and its score.
+    responses: list[tuple[str, str, float]]
+
+
+@dataclass(frozen=True)
+class Example:
+    item: str
+    noise: str
+    drop: float
+    truth: list[str]
+    levels: list[Shown]
+
+
+@dataclass(frozen=True)
+class Block:
+    """The cells of one dataset, task and prompt, which are compared with each other."""
+
+    dataset: str
+    task: str
+    prompt: str
+    prompt_text: str
+    decoding: str
+    metrics: list[CollectedMetric]
+    # The output that findings and examples go by; None if no output has a better and a worse.
+    lead: str | None
+    cells: list[CollectedCell]
+    # Worst first.
+    examples: list[Example]
+    # How many texts have 0, 1, 2… words: the references, then each model's clean responses.
+    lengths: list[tuple[str, list[int]]]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"dataset": self.dataset, "task": self.task, "prompt": self.prompt}
+
+
+@dataclass(frozen=True)
+class CollectedDataset:
+    name: str
+    ids: list[str]
+    resample_by: str | None
+    # Items with the same number are resampled together.
+    clusters: list[int]
+    breakdowns: list[tuple[str, list[str]]]
+    factors: list[tuple[str, list[str]]]
+    factor_order: list[str]
+    # One item under every condition on a curve: noise, level and image.
+    sample: list[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
+class Collected:
+    seed: int
+    options: AnalysisOptions
+    datasets: list[CollectedDataset]
+    blocks: list[Block]
+    # The rows of models.csv, cells.csv and strength.csv.
+    models: list[Row]
+    counts: list[Row]
+    strength: list[Row]
+    warnings: list[str]
+    versions: dict[str, str]
+
+    @property
+    def model_names(self) -> list[str]:
+        return [row["model"] for row in self.models]
+
+    @property
+    def statistics_files(self) -> list[str]:
+        cells = (cell for block in self.blocks for cell in block.cells)
+        return sorted({path for cell in cells for repeat in cell.statistics for path in repeat.values()})
+
+    def dataset(self, name: str) -> CollectedDataset:
+        return next(dataset for dataset in self.datasets if dataset.name == name)
+
+    def save(self, path: Path) -> None:
+        write_json(path, TypeAdapter(Collected).dump_python(self, mode="json"), indent=None)
+
+    @staticmethod
+    def load(path: Path) -> "Collected":
+        try:
+            return TypeAdapter(Collected).validate_python(read_json(path))
+        except ValidationError:
+            raise MurkbenchError(f"{path} is missing or damaged. Delete it and run again; that is free.") from None

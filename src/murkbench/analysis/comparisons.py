@@ -1,0 +1,70 @@
+"""Paired tests: degraded against clean, model against model, and one model's drop against another's."""
+
+import itertools
+from collections.abc import Iterator
+
+from murkbench.analysis.collected import Place, Row
+from murkbench.analysis.scores import Contrast, Scores, tested
+from murkbench.noises.conditions import ALL, CLEAN
+
+AGAINST_CLEAN, MODELS, DROPS = "degraded_vs_clean", "model_vs_model", "drop_vs_drop"
+
+
+def comparisons(scores: Scores) -> Iterator[Row]:
+    """A verdict is about `model`. Holm's correction runs over the levels of one curve."""
+    by_score = {scores.direction: "better", -scores.direction: "worse"}
+    by_drop = {-1: "more robust", 1: "less robust"}
+    curves = _curves(scores)
+    for model in scores.models:
+        for curve in curves.values():
+            family = []
+            for place in (Place(model, *condition) for condition in curve):
+                if place in scores.places:
+                    (clean, degraded), sample = scores.paired([Place(model), place])
+                    family.append((_labels(AGAINST_CLEAN, model, "", *place[1:3]), degraded - clean, sample))
+            yield from tested(family, by_score)
+    for a, b in itertools.combinations(scores.models, 2):
+        (ours, theirs), sample = scores.paired([Place(a), Place(b)])
+        yield from tested([(_labels(MODELS, a, b, CLEAN, "0"), ours - theirs, sample)], by_score)
+        for curve in curves.values():
+            gaps, drops = _between_models(scores, a, b, curve)
+            yield from tested(gaps, by_score)
+            yield from tested(drops, by_drop)
+    for noise in [*scores.curves, ALL]:
+        finished = scores.finished(noise)
+        for model in finished:
+            (clean,), (mean,), sample = scores.ends([model], noise)
+            yield from tested([(_labels(AGAINST_CLEAN, model, "", noise, ALL), mean - clean, sample)], by_score)
+        for a, b in itertools.combinations(finished, 2):
+            cleans, means, sample = scores.ends([a, b], noise)
+            lost = scores.direction * (cleans - means)
+            yield from tested([(_labels(MODELS, a, b, noise, ALL), means[0] - means[1], sample)], by_score)
+            yield from tested([(_labels(DROPS, a, b, noise, ALL), lost[0] - lost[1], sample)], by_drop)
+
+
+def _curves(scores: Scores) -> dict[str, list[tuple[str, str]]]:
+    """With blank and the combinations of a factorial design."""
+    curves: dict[str, list[tuple[str, str]]] = {}
+    for noise, level in dict.fromkeys((place.noise, place.level) for place in scores.places if place.plain):
+        if noise != CLEAN:
+            curves.setdefault(noise, []).append((noise, level))
+    return curves
+
+
+def _between_models(
+    scores: Scores, a: str, b: str, curve: list[tuple[str, str]]
+) -> tuple[list[Contrast], list[Contrast]]:
+    gaps, drops = [], []
+    for condition in curve:
+        pair = [Place(a, *condition), Place(b, *condition)]
+        if all(place in scores.places for place in pair):
+            (ours, theirs), sample = scores.paired(pair)
+            gaps.append((_labels(MODELS, a, b, *condition), ours - theirs, sample))
+            (ours, theirs, our_clean, their_clean), sample = scores.paired([*pair, Place(a), Place(b)])
+            excess = scores.direction * ((our_clean - ours) - (their_clean - theirs))
+            drops.append((_labels(DROPS, a, b, *condition), excess, sample))
+    return gaps, drops
+
+
+def _labels(comparison: str, model: str, other: str, noise: str, level: str) -> Row:
+    return {"comparison": comparison, "model": model, "other_model": other, "noise": noise, "level": level}

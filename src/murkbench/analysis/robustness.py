@@ -1,0 +1,99 @@
+"""A curve in one number: its drop, its area, its corruption error and its breaking point."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from murkbench.analysis.collected import Place, Row
+from murkbench.analysis.resampling import Sample, share
+from murkbench.analysis.scores import Scores
+from murkbench.metrics.base import Numbers
+from murkbench.noises.conditions import ALL, NONE
+
+_NOTHING_TO_LOSE = "the clean score leaves nothing to lose"
+
+
+def robustness(scores: Scores, reference: str) -> Iterator[Row]:
+    for noise in [*scores.curves, ALL]:
+        finished = scores.finished(noise)
+        noises = list(scores.curves) if noise == ALL else [noise]
+        for model in finished:
+            labels = {"model": model, "noise": noise}
+            (clean,), (mean,), sample = scores.ends([model], noise)
+            drop = scores.direction * (clean - mean)
+            yield _row(labels, "mean_score", mean, sample)
+            yield _row(labels, "drop", drop, sample)
+            to_lose = clean if scores.direction > 0 else 1 - clean
+            yield _row(labels, "relative_drop", share(drop, to_lose), sample, _NOTHING_TO_LOSE)
+            curves, sample = _curves(scores, [model], noise, noises)
+            yield _row(labels, "auc", np.mean([_area(own) for (own,) in curves], axis=0), sample)
+            if reference in finished:
+                yield from _corruption_errors(scores, labels, reference, noises)
+
+
+def _corruption_errors(scores: Scores, labels: Row, reference: str, noises: list[str]) -> Iterator[Row]:
+    curves, sample = _curves(scores, [labels["model"], reference], labels["noise"], noises)
+    errors = [1 - curve if scores.direction > 0 else curve for curve in curves]
+    name = "mce" if labels["noise"] == ALL else "ce"
+    # A metric with no perfect score has no error. In the relative form that score cancels.
+    if scores.bootstrap.metric.tops_at_one:
+        plain = np.mean([share(*pair[:, 1:].sum(axis=1)) for pair in errors], axis=0)
+        yield _row(labels, name, plain, sample, "the reference makes no error under a noise", reference)
+    added = np.mean([share(*(pair[:, 1:] - pair[:, :1]).sum(axis=1)) for pair in errors], axis=0)
+    yield _row(labels, f"relative_{name}", added, sample, "the reference loses nothing under a noise", reference)
+
+
+def _curves(scores: Scores, models: list[str], noise: str, noises: list[str]) -> tuple[list[Numbers], Sample]:
+    """For each noise, draws by model and level, clean first."""
+    places = [place for model in models for place in (Place(model), *scores.curve(model, noise))]
+    draws, sample = scores.paired(places)
+    at = {place: index for index, place in enumerate(places)}
+    lines = [[[at[p] for p in (Place(model), *scores.curve(model, name))] for model in models] for name in noises]
+    return [draws[np.array(indices)] for indices in lines], sample
+
+
+def _area(curve: Numbers) -> Numbers:
+    """By trapezoids over evenly spaced levels, on an axis of length 1."""
+    area: Numbers = (curve[1:] + curve[:-1]).mean(axis=0) / 2
+    return area
+
+
+def _row(labels: Row, measure: str, draws: Numbers, sample: Sample, undefined: str = "", reference: str = "") -> Row:
+    estimate = sample.estimate(draws)
+    return labels | {"measure": measure, **estimate, "reference": reference, "note": _note(estimate, sample, undefined)}
+
+
+def _note(estimate: Row, sample: Sample, undefined: str) -> str:
+    if estimate["ci_low"] is not None:
+        return ""
+    if sample.units < 2:
+        return "too few items"
+    return undefined if estimate["value"] is None else f"in some resamples {undefined}"
+
+
+def thresholds(scores: Scores, lost_share: float) -> Iterator[Row]:
+    """`value` counts steps along the curve: 1.5 lies midway between its first and second level."""
+    for noise, levels in scores.curves.items():
+        for model in scores.finished(noise):
+            quality, sample = scores.quality([Place(model), *scores.curve(model, noise)])
+            estimate = sample.estimate(crossing(share(quality[0] - quality, quality[0]), lost_share))
+            columns = {"level": "value", "level_low": "ci_low", "level_high": "ci_high"}
+            named = {name: _level_at(estimate[column], levels) for name, column in columns.items()}
+            note = _note(estimate, sample, _NOTHING_TO_LOSE)
+            yield {"model": model, "noise": noise, "lost_share": lost_share, **named, **estimate, "note": note}
+
+
+def crossing(lost: Numbers, limit: float) -> Numbers:
+    """Where each column of `lost`, a line for each step from 0, first reaches the limit; infinity if never."""
+    reached, columns = lost >= limit - 1e-9, np.arange(lost.shape[1])
+    step = reached.argmax(axis=0)
+    before, after = lost[step - 1, columns], lost[step, columns]
+    position = step - np.nan_to_num(share(np.maximum(after - limit, 0), after - before))
+    return np.where(np.isnan(lost[0]), math.nan, np.where(reached.any(axis=0), position, math.inf))
+
+
+def _level_at(position: float | None, levels: list[str]) -> str:
+    if position is None:
+        return ""
+    return NONE if math.isinf(position) else levels[max(1, math.ceil(position)) - 1]

@@ -1,0 +1,69 @@
+"""One metric's output over the cells of a block, as the analyses see it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from murkbench.analysis.collected import Block, Place, Row
+from murkbench.analysis.intervals import Bootstrap
+from murkbench.analysis.resampling import ALPHA, Sample, holm
+from murkbench.metrics.base import Numbers
+from murkbench.noises.conditions import ALL
+
+# Draws of a difference, with the labels of its row.
+Contrast = tuple[Row, Numbers, Sample]
+
+
+class Scores:
+    def __init__(self, block: Block, bootstrap: Bootstrap, output: str) -> None:
+        self.block, self.bootstrap, self.output = block, bootstrap, output
+        self.direction = bootstrap.metric.direction(output)
+        self.places = bootstrap.statistics.keys()
+        self.models = [place.model for place in self.places if place == Place(place.model)]
+        levels: dict[str, dict[int, str]] = {}
+        for cell in block.cells:
+            if cell.on_curve:
+                levels.setdefault(cell.place.noise, {})[cell.level_rank] = cell.place.level
+        self.curves = {noise: [ranked[rank] for rank in sorted(ranked)] for noise, ranked in levels.items()}
+
+    def paired(self, places: Sequence[Place]) -> tuple[Numbers, Sample]:
+        return self.bootstrap.paired(self.output, places)
+
+    def quality(self, places: Sequence[Place]) -> tuple[Numbers, Sample]:
+        """More is better: an error rate counts as 1 minus it."""
+        draws, sample = self.paired(places)
+        return (draws if self.direction > 0 else 1 - draws), sample
+
+    def curve(self, model: str, noise: str) -> list[Place]:
+        """A noise's levels, mildest first, or every noise's."""
+        noises = self.curves if noise == ALL else [noise]
+        return [Place(model, name, level) for name in noises for level in self.curves[name]]
+
+    def finished(self, noise: str) -> list[str]:
+        """The models that have the whole curve. A mean over fewer levels would flatter a model."""
+        curves = {model: self.curve(model, noise) for model in self.models}
+        return [model for model, curve in curves.items() if curve and all(place in self.places for place in curve)]
+
+    def mean_over(self, noise: str, levels: Numbers) -> Numbers:
+        """The mean of a line for each place of `curve`. Every noise weighs the same, however many levels it has."""
+        sizes = [len(self.curves[name]) for name in (self.curves if noise == ALL else [noise])]
+        mean: Numbers = np.mean([part.mean(axis=0) for part in np.split(levels, np.cumsum(sizes)[:-1])], axis=0)
+        return mean
+
+    def ends(self, models: Sequence[str], noise: str) -> tuple[Numbers, Numbers, Sample]:
+        """Each model's clean score and its mean over a curve."""
+        draws, sample = self.paired([place for model in models for place in (Place(model), *self.curve(model, noise))])
+        by_model = draws.reshape(len(models), -1, draws.shape[-1])
+        return by_model[:, 0], np.array([self.mean_over(noise, own[1:]) for own in by_model]), sample
+
+
+def tested(family: Sequence[Contrast], verdicts: Mapping[int, str]) -> Iterator[Row]:
+    """Paired tests with Holm's correction among them. `verdicts` names a sure sign of 1 or -1, and 0 for neither."""
+    p_values = [sample.p_value(draws) for _, draws, sample in family]
+    for (labels, draws, sample), p, adjusted in zip(family, p_values, holm(p_values), strict=True):
+        sign = (1 if draws[0] > 0 else -1) if adjusted < ALPHA else 0
+        yield labels | sample.estimate(draws) | {"p": p, "p_holm": adjusted, "verdict": verdicts.get(sign, "")}
+
+
+def untested(labels: Row, draws: Numbers, sample: Sample) -> Row:
+    return labels | sample.estimate(draws) | {"p": None, "p_holm": None, "verdict": ""}

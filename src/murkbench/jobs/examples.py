@@ -1,0 +1,142 @@
+"""The report's examples: the items that lose most under each noise, with their images and responses."""
+
+import functools
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from murkbench.analysis.collected import Block, Example, Place, Shown
+from murkbench.analysis.resampling import share
+from murkbench.analysis.tables import stored_in
+from murkbench.images import resize
+from murkbench.jobs.degrade import Pictures
+from murkbench.metrics.base import Numbers
+from murkbench.noises.conditions import CLEAN
+from murkbench.report.thumbnails import thumbnail
+from murkbench.store.parquet import read_columns
+from murkbench.study.grid import Cell
+from murkbench.study.plan import ImageShard, Plan
+from murkbench.tasks import TASKS
+
+_PER_NOISE = 4
+_BUDGET_BYTES = 10_000_000
+_LONGEST_TEXT = 5000
+# What escaping and marking up differences can make of a text, and what surrounds it.
+_MARKUP_FACTOR, _MARKUP_BYTES = 3, 100
+
+
+@dataclass(frozen=True)
+class _Choice:
+    block: int
+    noise: str
+    row: int
+    drop: float
+
+
+class Illustrator:
+    def __init__(
+        self, plan: Plan, blocks: Sequence[Block], cells: Sequence[Mapping[Place, list[Cell]]], warnings: list[str]
+    ) -> None:
+        self._plan, self._blocks, self._cells, self._warnings = plan, blocks, cells, warnings
+        self._pictures = Pictures(plan)
+        self._image = functools.cache(self._make_image)
+        # The score, text and pixel digest of each chosen item in each cell.
+        self._answers: dict[tuple[int, Place, int], tuple[float, str, str]] = {}
+
+    def examples(self) -> list[list[Example]]:
+        """For each block. Every noise gets its worst item before any gets a second, while the budget lasts."""
+        choices = [each for index in range(len(self._blocks)) for each in self._choose(index)]
+        found: list[list[Example]] = [[] for _ in self._blocks]
+        room = _BUDGET_BYTES
+        for choice in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*choices))):
+            example = self._example(choice)
+            texts = [*example.truth, *(text for shown in example.levels for _, text, _ in shown.responses)]
+            room -= sum(_MARKUP_FACTOR * len(text.encode()) + _MARKUP_BYTES for text in texts)
+            room -= sum(len(shown.image) for shown in example.levels)
+            if room < 0:
+                break
+            found[choice.block].append(example)
+        return [sorted(each, key=lambda example: -example.drop) for each in found]
+
+    def sample(self, dataset: str) -> list[tuple[str, str, str]]:
+        """The first item, clean and at every level."""
+        shown = {(CLEAN, "0"): 0}
+        for block, cells in zip(self._blocks, self._cells, strict=True):
+            if block.dataset == dataset:
+                shown |= {cell.place[1:3]: cells[cell.place][0].condition for cell in block.cells if cell.on_curve}
+        return [(noise, level, self._image(dataset, condition, 0)[0]) for (noise, level), condition in shown.items()]
+
+    def _choose(self, index: int) -> list[list[_Choice]]:
+        """For each noise, the items with the largest drop over its levels and the models."""
+        block = self._blocks[index]
+        if block.lead is None:
+            return []
+        scores, direction = self._item_scores(block)
+        drops: dict[str, list[Numbers]] = {}
+        for place in (cell.place for cell in block.cells if cell.on_curve):
+            drops.setdefault(place.noise, []).append(direction * (scores[Place(place.model)] - scores[place]))
+        choices = []
+        for noise, each in drops.items():
+            mean = share(np.nansum(each, axis=0), np.isfinite(each).sum(axis=0)).round(9)
+            rows = [int(row) for row in np.argsort(-mean, kind="stable")[:_PER_NOISE] if np.isfinite(mean[row])]
+            choices.append([_Choice(index, noise, row, float(mean[row])) for row in rows])
+        items = self._plan.study.datasets[block.dataset].items
+        for place, own in scores.items():
+            columns, _ = read_columns(self._plan.stored(self._plan.files.responses(self._cells[index][place][0])))
+            for row in {c.row for each in choices for c in each if place.noise in (CLEAN, c.noise)}:
+                if np.isfinite(own[row]):
+                    at = columns["id"].index(items[row].id)
+                    self._answers[index, place, row] = float(own[row]), columns["text"][at], columns["pixels"][at]
+        return choices
+
+    def _item_scores(self, block: Block) -> tuple[dict[Place, Numbers], int]:
+        """Of the first repeat. NaN where the request failed."""
+        spec = next(spec for spec in block.metrics if block.lead in spec.outputs)
+        metric, load = TASKS[block.task].metric(spec.name), stored_in(self._plan.files.layout.root)
+        ids = [item.id for item in self._plan.study.datasets[block.dataset].items]
+        scores = {}
+        for cell in block.cells:
+            if cell.on_curve or cell.place == Place(cell.place.model):
+                own = load(cell.statistics[0][spec.name], metric, ids)
+                with np.errstate(all="ignore"):
+                    scores[cell.place] = np.where(own[:, -1], metric.aggregate(own[:, :-1], 1)[str(block.lead)], np.nan)
+        return scores, metric.direction(str(block.lead))
+
+    def _example(self, choice: _Choice) -> Example:
+        block, cells = self._blocks[choice.block], self._cells[choice.block]
+        item = self._plan.study.datasets[block.dataset].items[choice.row]
+        by_level: dict[str, list[Place]] = {}
+        for cell in sorted(block.cells, key=lambda cell: cell.level_rank):
+            if cell.place.noise in (CLEAN, choice.noise) and (choice.block, cell.place, choice.row) in self._answers:
+                by_level.setdefault(cell.place.level, []).append(cell.place)
+        levels = []
+        for level, places in by_level.items():
+            image, digest = self._image(block.dataset, cells[places[0]][0].condition, choice.row)
+            answers = {place.model: self._answers[choice.block, place, choice.row] for place in places}
+            if image and all(pixels not in (digest, "") for _, _, pixels in answers.values()):
+                image = ""
+                self._warnings.append(
+                    f"PIXELS DIFFER: {block.dataset}'s images under {places[0].noise} now come out otherwise than "
+                    "when they were sent, so the report leaves them out. A model added now would see other pixels."
+                )
+            responses = [(model, _shortened(text), score) for model, (score, text, _) in answers.items()]
+            levels.append(Shown(level, image, responses))
+        truth = [_shortened(text) for text in TASKS[block.task].shown_truth(item)]
+        return Example(item.id, choice.noise, choice.drop, truth, levels)
+
+    def _make_image(self, name: str, condition: int, row: int) -> tuple[str, str]:
+        """A thumbnail and the digest of its pixels. An attack is not run again just to be looked at."""
+        dataset = self._plan.study.datasets[name]
+        shard = ImageShard(name, condition, row // dataset.shard_size)
+        if dataset.conditions[condition].costly and not self._plan.image_path(shard).exists():
+            return "", ""
+        ((_, picture),) = self._pictures.of(shard, [row])
+        original = resize(self._pictures.originals(name).load(picture.item), dataset.conditions[condition].resize)
+        return thumbnail(picture.pixels(), original), picture.digest()
+
+
+def _shortened(text: str) -> str:
+    half = _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]} […] {text[-half:]}"

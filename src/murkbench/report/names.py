@@ -1,0 +1,48 @@
+"""How metrics, conditions and numbers read in a figure, a table or a sentence."""
+
+import math
+
+from murkbench.noises.conditions import ALL, BLANK, CLEAN, NONE
+from murkbench.report.tables import Text, number
+
+_METRICS = {"cider": "CIDEr", "clip_score": "CLIPScore", "ref_clip_score": "RefCLIPScore", "mce": "mCE"}
+_METRICS["relative_mce"] = "relative mCE"
+_CAPITALS = ("bleu", "rouge", "meteor", "spice", "wer", "cer", "auc")
+
+
+def metric_name(output: str) -> str:
+    if output.partition("_")[0] in _CAPITALS:
+        return output.upper().replace("_", "-")
+    return _METRICS.get(output, output.replace("_", " "))
+
+
+def condition_name(row: Text) -> str:
+    if row["noise"] == ALL:
+        return "all noises"
+    return row["noise"] if row["noise"] in (CLEAN, BLANK) or "level" not in row else f"{row['noise']} {row['level']}"
+
+
+def variant_name(row: Text) -> str:
+    """The condition, with any restoration or prompt noise."""
+    extras = [row[axis].replace(":", " ") for axis in ("restoration", "prompt_noise") if row.get(axis, NONE) != NONE]
+    return ", ".join([condition_name(row), *extras])
+
+
+def decimal(value: float) -> str:
+    if math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 3) + 0.0:.3f}"
+
+
+def percent(value: float) -> str:
+    return "–" if math.isnan(value) else f"{round(100 * value)}%"
+
+
+def with_interval(row: Text, as_percent: bool = False, column: str = "value") -> str:
+    show = percent if as_percent else decimal
+    interval = f" [{show(number(row, 'ci_low'))}, {show(number(row, 'ci_high'))}]" if row["ci_low"] else ""
+    return show(number(row, column)) + interval
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,1 @@
+"""The figures. Each is as wide as a journal's column."""

@@ -1,0 +1,29 @@
+"""From the tidy tables to the figures, the tables for a paper and the report."""
+
+from murkbench.analysis.collected import Collected
+from murkbench.report.figures import file_stem, plots
+from murkbench.report.formats import write_table
+from murkbench.report.page import Exhibits, write_report
+from murkbench.report.paper import paper_tables
+from murkbench.report.plots.material import levels
+from murkbench.report.plots.style import house_style, save
+from murkbench.report.tidy import read_views
+from murkbench.store.layout import Layout, slug
+
+
+def publish(collected: Collected, layout: Layout) -> None:
+    views, exhibits = read_views(collected, layout), []
+    with house_style():
+        for view in views:
+            exhibits.append(own := Exhibits(view.title))
+            for plot in plots(view):
+                png = save(plot.draw(), layout.figures / file_stem(view, *plot.name))
+                own.figures.append((plot.section, png, plot.caption))
+            for section, name, table in paper_tables(view):
+                write_table(table, layout.tables / "paper" / file_stem(view, *name))
+                own.tables.append((section, table))
+        for dataset in collected.datasets:
+            png = save(levels(dataset), layout.figures / slug(dataset.name) / "levels")
+            caption = "One item at every level. A large image has a strip of detail under it."
+            exhibits.append(Exhibits(dataset.name, [("levels", png, caption)]))
+    write_report(collected, views, exhibits, layout.report)

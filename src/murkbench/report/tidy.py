@@ -1,0 +1,113 @@
+"""The tidy tables: written from the analyses, and read back a block at a time."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from murkbench.analysis.collected import Block, Collected, Row
+from murkbench.analysis.strength import psnr
+from murkbench.analysis.tables import analyse, stored_in
+from murkbench.noises.conditions import ALL, CLEAN, NONE
+from murkbench.report.tables import Text, csv_writer, grouped, iterate_csv
+from murkbench.store.files import write_text
+from murkbench.store.layout import Layout
+from murkbench.tasks import TASKS
+
+_CELL = ("dataset", "task", "prompt", "model", "noise", "level")
+# The tables that every study has. The others exist where they have a row.
+_COLUMNS = {
+    "scores": (
+        *(*_CELL, "metric", "value", "ci_low", "ci_high", "n"),
+        *("signature", "level_rank", "params", "restoration", "prompt_noise"),
+    ),
+    "cells": (*_CELL, "status", "n", "empty", "cut_off", "failed", "skipped", "restoration", "prompt_noise", "repeat"),
+    "strength": ("dataset", "noise", "level", "level_rank", "params", "psnr", "ssim", "n", "restoration"),
+    "models": ("model", "backend", "source", "revision", "key", "parameters"),
+}
+PLAIN = {"restoration": NONE, "prompt_noise": NONE}
+
+
+def write_tables(collected: Collected, statistics: Path, layout: Layout) -> None:
+    """`statistics` is the folder that the collected paths count from."""
+    columns = dict(_COLUMNS)
+    with ExitStack() as stack:
+        writers = {name: stack.enter_context(csv_writer(layout.table(name), digits=10)) for name in columns}
+        for name, write in writers.items():
+            write(columns[name])
+        for name, row in itertools.chain(_facts(collected), analyse(collected, stored_in(statistics))):
+            if name not in writers:
+                columns[name], writers[name] = tuple(row), stack.enter_context(csv_writer(layout.table(name), digits=6))
+                writers[name](columns[name])
+            writers[name](map(row.get, columns[name]))
+        write_text(layout.tables / "warnings.txt", "".join(f"{warning}\n" for warning in collected.warnings))
+
+
+def _facts(collected: Collected) -> Iterator[tuple[str, Row]]:
+    yield from (("models", row) for row in collected.models)
+    yield from (("cells", row) for row in collected.counts)
+    for row in collected.strength:
+        yield "strength", row | {"psnr": psnr(row["squared_error"]) if "squared_error" in row else None}
+
+
+@dataclass(frozen=True)
+class View:
+    """A block with its rows of every table."""
+
+    collected: Collected
+    block: Block
+    tables: dict[str, list[Text]]
+
+    def rows(self, table: str, **wanted: str | None) -> list[Text]:
+        return [row for row in self.tables.get(table, []) if all(row[name] == text for name, text in wanted.items())]
+
+    def lead_rows(self, table: str, **wanted: str | None) -> list[Text]:
+        return self.rows(table, metric=self.block.lead, **wanted)
+
+    def on_curves(self, rows: list[Text]) -> list[Text]:
+        """Without blank, restorations, prompt noise and a factorial design's combinations."""
+        conditions = {(CLEAN, "0"), *(cell.place[1:3] for cell in self.block.cells if cell.on_curve)}
+        return [row for row in rows if (row["noise"], row["level"]) in conditions and PLAIN.items() <= row.items()]
+
+    @property
+    def title(self) -> str:
+        return "{dataset}: {task}, prompt {prompt}".format(**self.block.labels)
+
+    @property
+    def items(self) -> int:
+        return len(self.collected.dataset(self.block.dataset).ids)
+
+    @property
+    def outputs(self) -> list[str]:
+        return [output for metric in self.block.metrics for output in metric.outputs]
+
+    @property
+    def headline(self) -> list[str]:
+        """The outputs that are drawn, the lead first."""
+        task, shown = TASKS[self.block.task], [self.block.lead] if self.block.lead else []
+        for spec in self.block.metrics:
+            shown += task.metric(spec.name).shown(spec.outputs)
+        return list(dict.fromkeys(shown))
+
+    def direction(self, output: str) -> int:
+        name = next(spec.name for spec in self.block.metrics if output in spec.outputs)
+        return TASKS[self.block.task].metric(name).direction(output)
+
+
+def read_views(collected: Collected, layout: Layout) -> list[View]:
+    views = {tuple(block.labels.values()): View(collected, block, {}) for block in collected.blocks}
+    for name in {path.stem for path in layout.tables.glob("*.csv")} & set(_READ_BACK):
+        rows = iterate_csv(layout.table(name))
+        if name == "comparisons":
+            # Most of this large table is in no figure.
+            rows = (row for row in rows if not row["other_model"] or row["noise"] in (ALL, CLEAN))
+        for labels, own in grouped(rows, "dataset", "task", "prompt").items():
+            views[labels].tables[name] = own
+    return list(views.values())
+
+
+_READ_BACK = (
+    *("scores", "comparisons", "robustness", "thresholds", "noises", "ranking", "size", "correlations", "deltas"),
+    *("breakdowns", "effects", "restoration", "prompt_noise", "floor", "repeats"),
+)

@@ -1,0 +1,128 @@
+"""A study's results in one zip file: to redraw them anywhere, and to go on from them later."""
+
+import json
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from murkbench.analysis.collected import Collected
+from murkbench.errors import MurkbenchError
+from murkbench.store.files import FORMAT, atomic_path, check_format
+from murkbench.store.layout import Layout
+from murkbench.study.outputs import stamp
+from murkbench.study.plan import Plan
+
+_INDEX = "bundle.json"
+_LARGEST_INPUT_BYTES = 50_000_000
+_RESULTS, _STUDY = "results", "study"
+
+
+def export(plan: Plan, config: Path, base: Path, inputs: set[Path], bundle: Path) -> list[str]:
+    """`inputs` are the files that the config names. Gives those that were left out."""
+    study, files, layout = plan.study, plan.files, plan.files.layout
+    if not (stamp(files, plan.reported).exists() and layout.collected.exists()):
+        raise MurkbenchError("the tables don't show this config's study. Run it first.")
+    kept = {
+        layout.lock,
+        layout.collected,
+        *(layout.root / name for name in Collected.load(layout.collected).statistics_files),
+    }
+    for cell in study.cells:
+        kept |= {*files.journal(cell).glob("*.jsonl"), files.strength(cell.dataset, cell.condition)}
+    members = {f"{_RESULTS}/{path.relative_to(layout.root).as_posix()}": path for path in kept if path.exists()}
+    left_out = []
+    for path in sorted(path for path in inputs if path.is_file()):
+        if path.is_relative_to(base) and path.stat().st_size <= _LARGEST_INPUT_BYTES:
+            members[f"{_STUDY}/{path.relative_to(base).as_posix()}"] = path
+        else:
+            left_out.append(str(path))
+    members[f"{_STUDY}/{config.name}"] = config
+    inside = layout.root.is_relative_to(base)
+    index = {
+        "format": FORMAT,
+        "config": config.name,
+        "results": layout.root.relative_to(base).as_posix() if inside else None,
+    }
+    with atomic_path(bundle) as partial, zipfile.ZipFile(partial, "w") as archive:
+        archive.writestr(_undated(_INDEX), json.dumps(index))
+        for name, path in sorted(members.items()):
+            with path.open("rb") as source, archive.open(_undated(name), "w", force_zip64=True) as target:
+                shutil.copyfileobj(source, target)
+    return left_out
+
+
+def _undated(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)
+    member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+    return member
+
+
+def unpack_statistics(bundle: Path, folder: Path) -> Collected:
+    """What the tables are made from, into an empty folder."""
+    with _opened(bundle) as (archive, _):
+        _unpack(archive, f"{_RESULTS}/collected.json", Layout(folder).collected)
+        collected = Collected.load(Layout(folder).collected)
+        for name in collected.statistics_files:
+            _unpack(archive, f"{_RESULTS}/{name}", folder / _inside(name))
+    return collected
+
+
+def restore(bundle: Path, folder: Path) -> tuple[Path, list[str]]:
+    """Overwrites nothing. Gives the config's path, and notes for the user."""
+    with _opened(bundle) as (archive, index):
+        roots = {_STUDY: folder, _RESULTS: folder / _inside(index["results"] or _RESULTS)}
+        layout = Layout(roots[_RESULTS])
+        targets = {}
+        for name in archive.namelist():
+            root, _, rest = name.partition("/")
+            if root in roots and rest and not name.endswith("/"):
+                targets[name] = roots[root] / _inside(rest)
+        _refuse_other_lock(archive, layout)
+        notes = [] if index["results"] else [f"set `results: {_RESULTS}` in the config, which names another folder"]
+        for name, path in targets.items():
+            # Tables are made afresh, and a run's own folder belongs to that run.
+            if path == layout.collected or path.is_relative_to(layout.runs):
+                continue
+            if not path.exists():
+                _unpack(archive, name, path)
+            elif name.startswith(_STUDY) and path.read_bytes() != archive.read(name):
+                notes.append(f"kept your {path}, which differs from the bundle's")
+        return folder / _inside(index["config"]), notes
+
+
+def _refuse_other_lock(archive: zipfile.ZipFile, layout: Layout) -> None:
+    if layout.lock.exists():
+        ours, theirs = (
+            json.loads(data)["resolved"] for data in (layout.lock.read_bytes(), archive.read(f"{_RESULTS}/lock.json"))
+        )
+        if differing := [name for name in theirs if ours.get(name) != theirs[name]]:
+            raise MurkbenchError(
+                f"{layout.lock} does not have the bundle's {differing[0]}, so its responses might be paid for again. "
+                "Move that file away, or restore into another folder."
+            )
+
+
+@contextmanager
+def _opened(bundle: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, str]]]:
+    try:
+        with zipfile.ZipFile(bundle) as archive:
+            index = json.loads(archive.read(_INDEX))
+            check_format(bundle, index["format"])
+            yield archive, index
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
+        raise MurkbenchError(f"{bundle} is damaged, or not from `murkbench export`: {error}") from None
+
+
+def _inside(name: str) -> Path:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or "\\" in name:
+        raise ValueError(f"{name} points outside its folder")
+    return Path(path)
+
+
+def _unpack(archive: zipfile.ZipFile, name: str, path: Path) -> None:
+    with atomic_path(path) as partial, archive.open(name) as source, partial.open("wb") as target:
+        shutil.copyfileobj(source, target)

@@ -1,0 +1,72 @@
+import json
+import shutil
+import zipfile
+
+import pytest
+
+from murkbench.store.layout import Layout
+
+
+def outputs(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Layout(folder).outputs() if path.suffix != ".json"}
+
+
+@pytest.fixture
+def exported(study, cli, tmp_path):
+    def export(drawn=False):
+        study.run_jobs(drawn=drawn)
+        assert cli("export", study.write(), "-o", tmp_path / "bundle.zip")[0] == 0
+        return tmp_path / "bundle.zip"
+
+    return export
+
+
+def test_a_bundle_alone_gives_every_table_and_figure_byte_for_byte(study, exported, cli, tmp_path):
+    import matplotlib
+
+    bundle = exported(drawn=True)
+    original = outputs(study.results)
+    shutil.rmtree(study.root)
+    with matplotlib.rc_context({"font.size": 30, "savefig.facecolor": "red"}):
+        assert cli("figures", bundle)[::2] == (0, "")
+    assert outputs(tmp_path / "bundle") == original
+    assert {path.suffix for path in original} == {".csv", ".md", ".tex", ".png", ".pdf", ".html", ".txt"}
+
+
+def test_a_restored_bundle_pays_only_for_what_is_new(study, exported, cli, tmp_path):
+    bundle, values = exported(), study.values()
+    study.root = study.root.rename(tmp_path / "months later")
+    shutil.rmtree(study.results)
+    for name in ("config.yaml", "captions.json"):
+        (study.root / name).unlink()
+    assert cli("restore", bundle, "-o", study.root)[0] == 0
+    assert json.loads(cli("plan", study.root / "config.yaml", "--json")[1])["requests_missing"] == 0
+    study.config["metrics"]["caption"].append("cider")
+    assert study.run_jobs() == 0 and set(values) < set(study.values())
+    study.config["models"]["second"] = study.served("second")
+    assert study.run_jobs() == 12
+    status, _, errors = cli("restore", bundle, "-o", study.root)
+    assert status == 0 and "kept your" in errors and "second" in (study.root / "config.yaml").read_text()
+
+
+def test_outdated_tables_are_not_exported_and_live_ones_not_overwritten(study, exported, cli, tmp_path):
+    assert "Name another folder" in cli("figures", exported(), "-o", study.results)[2]
+    study.captions[0] = study.captions[1] = study.captions[2] = ["another reference"]
+    assert "Run it first" in cli("export", study.write(), "-o", tmp_path / "new.zip")[2]
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"study/../../outside": "x"}, "outside its folder"),
+        ({"bundle.json": '{"format": 99}'}, "Upgrade murkbench"),
+        ({"bundle.json": "nonsense"}, "not from `murkbench export`"),
+    ],
+)
+def test_a_faulty_bundle_is_refused_before_anything_is_written(cli, tmp_path, members, message):
+    index = json.dumps({"format": 1, "config": "config.yaml", "results": "results"})
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        for name, text in ({"bundle.json": index, "study/config.yaml": ""} | members).items():
+            archive.writestr(name, text)
+    status, _, errors = cli("restore", tmp_path / "bad.zip", "-o", tmp_path / "a/b")
+    assert status == 2 and message in errors and [path.name for path in tmp_path.iterdir()] == ["bad.zip"]
