@@ -20,6 +20,7 @@ Pixels = NDArray[Any]
 # Part of every condition's key: raise it when a file would decode or resize to other pixels.
 LOADER_VERSION = 1
 # A letter page at 600 dpi has 34 million.
+MAX_FILE_BYTES = 1_000_000_000
 MAX_PIXELS = 150_000_000
 
 # MAX_PIXELS is the limit, so Pillow's warning from 89 million up is only noise.
@@ -32,11 +33,21 @@ def load_image(path: str | os.PathLike[str]) -> Pixels:
         return decode_image(read_file(Path(path)))
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
+    too_large = MurkbenchError(f"the file is larger than the limit of {most_bytes // 10**6:,} MB")
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            if (size := os.fstat(file.fileno()).st_size) > most_bytes:
+                raise too_large
+            # A pipe has no size to ask for.
+            data = file.read() if size else file.read(most_bytes + 1)
     except OSError as error:
         raise MurkbenchError(error.strerror) from None
+    except ValueError:
+        raise MurkbenchError("no file can have such a name") from None
+    if len(data) > most_bytes:
+        raise too_large
+    return data
 
 
 def decode_image(data: bytes) -> Pixels:

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, events
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from murkbench.errors import MurkbenchError, unknown
+
+MOST_NESTING = 100
+_MOST_VALUES = 1_000_000
 
 
 def _refuse_bool(value: Any) -> Any:
@@ -97,6 +100,7 @@ def parse_yaml(text: str) -> Any:
     # A revision such as 2025-01-31 is a name, not a date.
     yaml.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
     try:
+        _check_size(text)
         return yaml.load(text)
     except MarkedYAMLError as error:
         cause = str(error.problem)
@@ -107,3 +111,26 @@ def parse_yaml(text: str) -> Any:
         raise MurkbenchError(f"line {error.problem_mark.line + 1}: {cause}") from None
     except (YAMLError, RecursionError, TypeError, ValueError) as error:
         raise MurkbenchError(f"this is not valid YAML: {error}") from None
+
+
+def _check_size(text: str) -> None:
+    """Before anything is built, since a few lines of aliases can stand for billions of values."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in YAML(typ="safe", pure=True).parse(text):
+        place = f"line {event.start_mark.line + 1}"
+        if isinstance(event, events.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = total - start
+        elif isinstance(event, events.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in opened):
+                raise MurkbenchError(f"{place}: *{event.anchor} stands inside its own definition")
+            total += sizes.get(event.anchor, 1)
+        else:
+            opened += [(event.anchor, total)] if isinstance(event, events.CollectionStartEvent) else []
+            total += 1
+        if len(opened) > MOST_NESTING:
+            raise MurkbenchError(f"{place}: it is nested too deeply: the limit is {MOST_NESTING} levels")
+        if total > _MOST_VALUES:
+            raise MurkbenchError(f"{place}: with its aliases it has more than the limit of {_MOST_VALUES:,} values")

@@ -17,6 +17,8 @@ _MISSING_PIPE = re.compile(r"\s*(\d+)\s{2,}(\S.*)")
 def delimited_records(text: str, is_header: Callable[[list[str]], bool], notes: list[str]) -> list[Record]:
     """The rows under the first line that `is_header` accepts, or none if there is no such line."""
     lines = text.split("\n")
+    # Past its default of 128 KB, a long passage would be taken for a quoting fault.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
     for index, line in enumerate(lines[:_HEADER_SEARCH_LINES]):
         for delimiter in _DELIMITERS:
             header = [column_name(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]

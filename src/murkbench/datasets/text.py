@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from murkbench.errors import MurkbenchError
-from murkbench.images import read_file
+from murkbench.images import MAX_FILE_BYTES, read_file
+from murkbench.settings import MOST_NESTING
 
 # UTF-32's mark begins with UTF-16's, so it goes first.
 _MARKS = [
@@ -18,6 +19,7 @@ _MARKS = [
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 ]
+_TOO_DEEP = f"it is nested too deeply: the limit is {MOST_NESTING} levels"
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}")
 
 
@@ -44,9 +46,9 @@ def to_record(place: str, value: object) -> Record:
     return Record(place, fields)
 
 
-def read_text(path: Path, notes: list[str]) -> str:
+def read_text(path: Path, notes: list[str], most_bytes: int = MAX_FILE_BYTES) -> str:
     """The file's text with `\\n` line ends."""
-    data = read_file(path)
+    data = read_file(path, most_bytes)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise MurkbenchError("this is a spreadsheet or an archive. Export it as CSV, or unpack it.")
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
@@ -84,13 +86,23 @@ def parse_json_values(text: str) -> list[tuple[int, Any]]:
         start = following.end()
         try:
             value, end = decoder.raw_decode(text, start)
+            _check_nesting(value)
         except json.JSONDecodeError as error:
             raise MurkbenchError(f"line {error.lineno}, column {error.colno}: bad JSON ({error.msg})") from None
         except (RecursionError, ValueError, MurkbenchError) as error:
-            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            cause = _TOO_DEEP if isinstance(error, RecursionError) else error
             raise MurkbenchError(f"in the JSON from line {line}: {cause}") from None
         values.append((line, value))
     return values
+
+
+def _check_nesting(value: object) -> None:
+    level = [value]
+    for _ in range(MOST_NESTING + 1):
+        parts = (each.values() if isinstance(each, dict) else each if isinstance(each, list) else () for each in level)
+        if not (level := [inner for part in parts for inner in part if isinstance(inner, dict | list)]):
+            return
+    raise MurkbenchError(_TOO_DEEP)
 
 
 def json_records(values: list[tuple[int, Any]]) -> list[Record]:

@@ -6,7 +6,7 @@ from murkbench.datasets.items import Item
 from murkbench.images import Pixels
 from murkbench.jobs.degrade import Pictures
 from murkbench.jobs.progress import Progress
-from murkbench.metrics.base import Corpus
+from murkbench.metrics.base import Corpus, MetricSpec
 from murkbench.metrics.scoring import Scorer, tokenizer_of
 from murkbench.metrics.tokenizers import Tokenizer
 from murkbench.store.journal import Answer, read_journal
@@ -23,7 +23,6 @@ def score(plan: Plan, target: str, threads: int) -> None:
     """Score the missing cells of one dataset and task."""
     job = plan.scoring[int(target)]
     dataset, task, specs = plan.study.datasets[job.dataset], TASKS[job.task], plan.study.metrics[job.task]
-    ids = [item.id for item in dataset.items]
     pictures = Pictures(plan)
 
     def load_image(item: Item) -> Pixels:
@@ -31,23 +30,31 @@ def score(plan: Plan, target: str, threads: int) -> None:
         return original
 
     corpus = Corpus(dataset.items, Tokenizer(tokenizer_of(specs)), plan.files.layout.cache, load_image)
-    progress = Progress(f"scoring {dataset.name}, {task.name}", len(job.cells), "cells")
-    cells_at_once = max(1, _TEXTS_AT_ONCE // len(ids))
-    with Scorer(corpus, task.metrics) as scorer:
-        for start in range(0, len(job.cells), cells_at_once):
-            cells = [plan.study.cells[index] for index in job.cells[start : start + cells_at_once]]
-            responses = [_cleaned_responses(plan, cell) for cell in cells]
-            missing = [[spec for spec in specs if not plan.files.scores(cell, spec).exists()] for cell in cells]
-            scorer.read_ahead([spec for each in missing for spec in each], [texts for texts, _ in responses])
-            for cell, (texts, rows), cell_specs in zip(cells, responses, missing, strict=True):
-                for spec in cell_specs:
-                    statistics, warnings = scorer.statistics(spec, texts)
-                    columns = dict(zip(task.metric(spec.name).columns, statistics[rows].T, strict=True))
-                    metadata = {"signature": task.signature(spec, dataset.cleaning), "warnings": warnings}
-                    path = plan.files.scores(cell, spec)
-                    path = path if len(rows) == len(ids) else plan.provisional(path)
-                    write_columns(path, {"id": [ids[row] for row in rows], **columns}, metadata)
-                progress.advance()
+    cells = [plan.study.cells[index] for index in job.cells]
+    # One after the other, so that Java and a neural model are never in memory together.
+    passes = [own for tokenized in (True, False) if (own := [s for s in specs if bool(s.tokenizer) == tokenized])]
+    progress = Progress(f"scoring {dataset.name}, {task.name}", len(cells) * len(specs), "scores")
+    cells_at_once = max(1, _TEXTS_AT_ONCE // len(dataset.items))
+    for own in passes:
+        with Scorer(corpus, task.metrics) as scorer:
+            for start in range(0, len(cells), cells_at_once):
+                _score_cells(plan, scorer, cells[start : start + cells_at_once], own, progress)
+
+
+def _score_cells(plan: Plan, scorer: Scorer, cells: list[Cell], specs: list[MetricSpec], progress: Progress) -> None:
+    dataset, task = plan.study.datasets[cells[0].dataset], TASKS[cells[0].task]
+    responses = [_cleaned_responses(plan, cell) for cell in cells]
+    missing = [[spec for spec in specs if not plan.files.scores(cell, spec).exists()] for cell in cells]
+    scorer.read_ahead([spec for each in missing for spec in each], [texts for texts, _ in responses])
+    for cell, (texts, rows), cell_specs in zip(cells, responses, missing, strict=True):
+        for spec in cell_specs:
+            statistics, warnings = scorer.statistics(spec, texts)
+            columns = dict(zip(task.metric(spec.name).columns, statistics[rows].T, strict=True))
+            metadata = {"signature": task.signature(spec, dataset.cleaning), "warnings": warnings}
+            path = plan.files.scores(cell, spec)
+            path = path if len(rows) == len(dataset.items) else plan.provisional(path)
+            write_columns(path, {"id": [dataset.items[row].id for row in rows], **columns}, metadata)
+        progress.advance(len(specs))
 
 
 def _cleaned_responses(plan: Plan, cell: Cell) -> tuple[list[str], list[int]]:

@@ -39,7 +39,10 @@ class Similarity(Metric):
         return np.array([[combine(references @ caption)] for references, caption in pairs], float)
 
     def _embed(self, texts: Sequence[str]) -> Numbers:
-        vectors: Numbers = self._model.encode(list(texts), normalize_embeddings=True, batch_size=64)
+        # A model that sees nothing says the same few things.
+        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        distinct = self._model.encode(list(rows), normalize_embeddings=True, batch_size=64)
+        vectors: Numbers = distinct[[rows[text] for text in texts]]
         # The embedding of no text still resembles every sentence a little. Saying nothing earns 0.
         vectors[[not text.strip() for text in texts]] = 0
         return vectors

@@ -28,6 +28,8 @@ class Manifest:
             status = file.stat()
         except OSError as error:
             raise MurkbenchError(error.strerror) from None
+        except ValueError:
+            raise MurkbenchError("no file can have such a name") from None
         name, state = f"{kind}:{file}", [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         entry = self._entries.get(name)
         if entry and entry[0] == state:

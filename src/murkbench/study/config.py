@@ -14,6 +14,7 @@ from murkbench.pages.exercise import PageLayout
 from murkbench.settings import Integer, OneOrMore, Settings, parse_yaml, validate
 from murkbench.study.cluster import ClusterConfig
 
+_MOST_BYTES = 1_000_000
 AtLeastOne = Annotated[Integer, Field(ge=1)]
 
 
@@ -110,4 +111,4 @@ class StudyConfig(Settings):
 
 def load_config(path: Path) -> StudyConfig:
     with located(path):
-        return validate(StudyConfig, parse_yaml(read_text(path, [])))
+        return validate(StudyConfig, parse_yaml(read_text(path, [], _MOST_BYTES)))

@@ -24,7 +24,8 @@ def dots(view: View, rows: list[Text], name: Callable[[Text], str], label: str, 
         panel.plot(number(row, "share" if "share" in row else "value"), y, markersize=3, **look[row["model"]])
     for line in range(0, len(names), 2):
         panel.axhspan(line - 0.5, line + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
-    panel.axvline(0, color=GREY, linewidth=0.5)
+    if any("verdict" in row for row in rows):
+        panel.axvline(0, color=GREY, linewidth=0.5)
     panel.set_yticks(range(len(names)), labels)
     panel.set(ylim=(len(names) - 0.5, -0.5), xlabel=wrapped(label, 40))
     panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))

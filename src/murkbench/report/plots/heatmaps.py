@@ -31,9 +31,12 @@ def threshold_map(view: View) -> Figure:
         row["noise"]: len({c.place.level for c in view.block.cells if c.place.noise == row["noise"]}) for row in rows
     }
 
+    room = max(5, 44 // len(distinct(rows, "model")) + 1)
+
     def cell(row: Text) -> tuple[float, str]:
         earliness = max(0, 1 - number(row) / (steps[row["noise"]] + 0.5)) if row["value"] else math.nan
-        return earliness, {NONE: "never", "": "–"}.get(row["level"], row["level"].rpartition("_")[2][:7])
+        name = {NONE: "never", "": "–"}.get(row["level"], row["level"])
+        return earliness, name if len(name) <= room else f"…{name[1 - room :]}"
 
     return _map(rows, cell, f"first level with {percent(number(rows[0], 'lost_share'))} of the clean score lost")
 

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from murkbench.analysis.collected import CollectedDataset
@@ -59,4 +60,5 @@ def lengths(view: View) -> Figure:
     for (model, _), own in zip(responses, shares[1:], strict=True):
         panel.plot(100 * np.append(own, 0), markevery=[int(own.argmax())], **look[model])
     panel.set(xlim=(-0.5, longest + 2), ylim=(0, None), xlabel="words", ylabel="% of texts")
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure

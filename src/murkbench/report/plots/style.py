@@ -85,7 +85,7 @@ def panels(
         unused.remove()
     if key:
         handles = [Line2D([], [], **look) for look in key.values()]
-        spacing: dict[str, Any] = {"columnspacing": 1, "handlelength": 1.8, "labelspacing": 0.3, "borderpad": 0}
+        spacing: dict[str, Any] = {"columnspacing": 1, "handlelength": 1.8, "labelspacing": 0.3, "borderpad": 0.4}
         figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False, **spacing)
     return figure, axes[:count]
 

@@ -1,0 +1,138 @@
+"""Finished studies of the papers' size, with made-up responses and statistics. Shared by the other benchmarks."""
+
+import json
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+import skimage.data
+
+from murkbench.cli.common import WORKFLOW
+from murkbench.models.catalogue import catalogue
+from murkbench.settings import parse_yaml
+from murkbench.store.files import FORMAT, write_json
+from murkbench.store.parquet import write_columns
+from murkbench.study.build import load_study
+from murkbench.study.files import Files
+from murkbench.study.grid import Cell
+from murkbench.tasks import TASKS
+
+WORDS = (
+    "a the on in with of and two man woman people dog cat horse child bird sits stands runs holds rides eats watches "
+    "carries near under behind beside red green small large wooden old empty busy table street grass beach kitchen "
+    "window train bicycle plate umbrella mountain river fence jacket ball cake bench laptop boat tree crowd snow"
+).split()
+DOMAINS = ("in-domain", "near-domain", "out-domain")
+
+
+def sentences(count: int, seed: int) -> list[str]:
+    rng = np.random.default_rng(seed)
+    return [" ".join(rng.choice(WORDS, length, replace=False)) for length in 4 + rng.poisson(7, count)]
+
+
+def write_crops(folder: Path, photos: list[np.ndarray], count: int, size: tuple[int, int] | None = None) -> None:
+    """Different seeded crops of RGB photos, each at least 80% of its photo's sides."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        photo = photos[number % len(photos)]
+        top, bottom, left, right = rng.integers(0, np.repeat(photo.shape[:2], 2) // 10)
+        crop = photo[top : len(photo) - bottom, left : photo.shape[1] - right, ::-1]
+        cv2.imwrite(str(folder / f"{number}.jpg"), cv2.resize(crop, size) if size else crop)
+
+
+def captioning_study(folder: Path, sizes: tuple[int, int], models: int, prompts: int) -> Path:
+    """studies/captioning.yaml on two made-up datasets, with models that are never asked."""
+    config = parse_yaml((WORKFLOW / "studies/captioning.yaml").read_text())
+    photos = [skimage.data.coffee(), skimage.data.chelsea(), skimage.data.astronaut(), skimage.data.rocket()]
+    write_crops(folder / "images", photos, sum(sizes), (160, 120))
+    texts, datasets = sentences(2000, 0), {}
+    for name, numbers, references in (("flickr30k", range(sizes[0]), 5), ("nocaps", range(sizes[0], sum(sizes)), 10)):
+        lines = [
+            {"image": f"{n}.jpg", "references": [texts[(n * 7 + k) % len(texts)] for k in range(references)]}
+            | ({"domain": DOMAINS[n % 3]} if name == "nocaps" else {})
+            for n in numbers
+        ]
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+        protocol = config["datasets"]["nocaps"]
+        own = {"annotations": f"{name}.jsonl", "images": "images", "prompts": protocol["prompts"][:prompts]}
+        datasets[name] = protocol | own
+    names = list(config["models"])[:models]
+    (folder / "config.yaml").write_text(json.dumps(config | {"datasets": datasets, "models": never_asked(names)}))
+    return folder / "config.yaml"
+
+
+def never_asked(names: list[str]) -> dict[str, dict[str, object]]:
+    nowhere = {"backend": "openai", "base_url": "http://127.0.0.1:1/v1"}
+    return {
+        f"{name}*": nowhere | {"model": f"made-up-{name}", "parameters": catalogue()[name].get("parameters")}
+        for name in names
+    }
+
+
+def finish(config: Path) -> Files:
+    """Writes every cell's predictions and statistics, and every condition's strength."""
+    study, resolver = load_study(config)
+    resolver.save()
+    files, texts = Files(study), sentences(1000, 1)
+    for cell in study.cells:
+        dataset = study.datasets[cell.dataset]
+        ids, rng = [item.id for item in dataset.items], np.random.default_rng(int(files.group(cell), 16))
+        responses = [texts[pick] for pick in rng.integers(len(texts), size=len(ids))]
+        for shard in dataset.shards:
+            path = files.predictions(cell, shard)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            rest = (
+                f'"pixels": "", "finish_reason": "stop", "prompt_tokens": 9, "completion_tokens": 9, "format": {FORMAT}'
+            )
+            lines = (
+                f'{{"id": "{ids[n]}", "item": "", "text": "{responses[n]}", {rest}}}\n' for n in dataset.rows(shard)
+            )
+            path.write_text("".join(lines))
+        columns = {"id": ids, "text": responses, "cut_off": [False] * len(ids), "pixels": [""] * len(ids)}
+        write_columns(files.responses(cell), columns, {})
+        quality = np.clip(_ability(files, cell) + np.cos(np.arange(len(ids))) / 8 + rng.normal(0, 0.1, len(ids)), 0, 1)
+        for spec in study.metrics[cell.task]:
+            names = TASKS[cell.task].metric(spec.name).columns
+            made_up = dict(zip(names, statistics(spec.name, len(names), quality, rng), strict=True))
+            write_columns(files.scores(cell, spec), {"id": ids, **made_up}, {"warnings": []})
+    for name, dataset in study.datasets.items():
+        for index in range(1, len(dataset.conditions)):
+            write_json(files.strength(name, index), {"n": 0})
+    return files
+
+
+def _ability(files: Files, cell: Cell) -> float:
+    def lot(*names: str) -> float:
+        return zlib.crc32(" ".join(names).encode()) % 100 / 100
+
+    condition = files.study.condition(cell)
+    levels = max(
+        other.rank for other in files.study.datasets[cell.dataset].conditions if other.noise == condition.noise
+    )
+    harm = 0.55 * lot(condition.noise) + 0.3 * lot(cell.model, "frailty") * lot(condition.noise, cell.model)
+    return (0.5 + 0.3 * lot(cell.model)) * (1 - harm * (condition.rank / max(levels, 1)) ** 1.5)
+
+
+def statistics(metric: str, width: int, quality: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """A metric's columns, for items whose responses are about as good as `quality` says."""
+    length, twelve = 6.0 + rng.poisson(5, len(quality)), np.full(len(quality), 12.0)
+    matched = np.rint(length * quality)
+    shaped = {
+        "bleu": [length, twelve, *(length - n for n in range(4)), *(np.rint(matched * 0.6**n) for n in range(4))],
+        "length_ratio": [length, twelve],
+        "meteor": [
+            length,
+            twelve,
+            *[0 * length] * 2,
+            matched,
+            matched,
+            *[0 * length] * 14,
+            matched // 2,
+            *[matched] * 2,
+        ],
+        "accuracy": [1.0 * (rng.random(len(quality)) < quality), 1.0 * (quality < 0.1), twelve / 48],
+        **{rate: [length - matched, length] for rate in ("wer", "cer")},
+    }
+    return shaped.get(metric, [quality] * width)

@@ -1,0 +1,80 @@
+"""Each zip here is a finished study as a release left it. Never change one; for a new format, add one.
+
+`PYTHONPATH=tests python tests/releases/test_stored_results.py` writes that of the current format.
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from support.endpoint import Endpoint
+from support.studies import StudyFolder
+
+from murkbench.cli import main
+from murkbench.errors import MurkbenchError
+from murkbench.report.tables import read_csv
+from murkbench.settings import parse_yaml
+from murkbench.store.files import FORMAT
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=sorted(HERE.glob("*.zip")), ids=lambda path: path.stem)
+def released(request, study):
+    shutil.unpack_archive(request.param, study.root)
+    study.config = parse_yaml((study.root / "config.yaml").read_text())
+    for model in study.config["models"].values():
+        model["base_url"] = study.endpoint.url
+    return study
+
+
+def includes(rows, stored):
+    """A later release may add rows and columns."""
+    return all(any(old.items() <= row.items() for row in rows) for old in stored)
+
+
+@pytest.mark.parametrize("deleted", [(), ("predictions", "scores")])
+def test_stored_results_open_with_no_request(released, deleted):
+    stored = released.table()
+    for folder in deleted:
+        shutil.rmtree(released.results / folder)
+    assert released.run_jobs() == 0 and released.last_plan.has_work == bool(deleted)
+    assert len(stored) > 50 and includes(released.table(), stored)
+
+
+def test_a_stored_bundle_gives_its_tables(released, tmp_path):
+    from murkbench.report.tidy import write_tables
+    from murkbench.store.layout import Layout
+    from murkbench.study.bundle import unpack_statistics
+
+    collected = unpack_statistics(released.root / "bundle.zip", tmp_path / "unpacked")
+    write_tables(collected, tmp_path / "unpacked", Layout(tmp_path))
+    assert includes(read_csv(tmp_path / "tables/scores.csv"), released.table())
+
+
+@pytest.mark.parametrize("pattern", ["lock.json", "journal/*/*/*.jsonl"])
+def test_a_newer_format_is_refused_before_any_request(released, pattern):
+    shutil.rmtree(released.results / "predictions")
+    path = next(released.results.glob(pattern))
+    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
+    with pytest.raises(MurkbenchError, match=r"format 99.*Upgrade murkbench"):
+        released.run_jobs()
+    assert not released.endpoint.take()
+
+
+if __name__ == "__main__":
+    assert not (HERE / f"format-{FORMAT}.zip").exists()
+    with tempfile.TemporaryDirectory() as folder, Endpoint() as endpoint:
+        made = StudyFolder(Path(folder), endpoint)
+        made.dataset |= {"noises": {"gaussian_noise": [3], "blank": None}, "restorations": ["denoise"], "limit": 3}
+        made.dataset |= {"prompt_noise": {"typos": [3], "with": []}, "repeats": 2}
+        exam = {"questions": {"generate": "multiple_choice", "count": 2}, "page": {"dpi": 40}}
+        made.config["datasets"]["exam"] = exam | {"noises": {"page_blur": [2]}, "decoding": {"temperature": 1}}
+        made.config["metrics"]["caption"] = ["bleu", "rouge_l", "cider"]
+        made.run_jobs()
+        main(["export", str(made.write()), "-o", f"{folder}/bundle.zip"])
+        # These name the folder that the study was in.
+        shutil.rmtree(made.results / "runs")
+        (made.results / "manifest.json").unlink()
+        shutil.make_archive(str(HERE / f"format-{FORMAT}"), "zip", folder)
