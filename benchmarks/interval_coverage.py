@@ -9,12 +9,11 @@ from support import simulation
 
 from murkbench.metrics.ngrams import Cider
 
-TRIALS = 4000
+TRIALS = 2000
 
 items, predictions = simulation.read_population(Path(sys.argv[1]))
-tokenizer = "ptb"
 names = ["bleu", "meteor", "rouge_l", "cider", "length_ratio", "similarity"]
-population = simulation.statistics_of(items, predictions, names, tokenizer)
+population = simulation.statistics_of(items, predictions, names, "ptb")
 print(f"{TRIALS:,} samples of {simulation.SAMPLE} from {len(items):,} items\n{'metric':14}coverage  false alarms")
 for metric, statistics in population.items():
     alarms = simulation.false_alarms(metric, statistics, TRIALS)
@@ -23,10 +22,9 @@ for metric, statistics in population.items():
 
 
 def with_own_idf(rows):
-    return simulation.statistics_of([items[n] for n in rows], [predictions[n] for n in rows], ["cider"], tokenizer)[
-        Cider
-    ]
+    """With NLTK's tokeniser, which needs no Java started for each sample."""
+    return simulation.statistics_of([items[n] for n in rows], [predictions[n] for n in rows], ["cider"])[Cider]
 
 
-share = simulation.coverage(Cider, population[Cider], 400, with_own_idf)["cider"]
-print(f"CIDEr with each sample's own IDF covers the whole corpus's CIDEr in {share:.1%} of 400 samples")
+share = simulation.coverage(Cider, with_own_idf(range(len(items))), 200, with_own_idf)["cider"]
+print(f"CIDEr with each sample's own IDF covers the whole corpus's CIDEr in {share:.1%} of 200 samples")

@@ -1,6 +1,7 @@
 """Parsing and validation of what a user types into a config, with messages that name the key."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -108,6 +109,9 @@ def parse_yaml(text: str) -> Any:
             cause = cause.partition(" with value")[0].removeprefix("found ")
         elif "'\\t'" in cause:
             cause = "YAML is indented with spaces, not tabs"
+        elif odd := re.search(r"(?m)^ *\xa0|[:-]\xa0", text):
+            line = text.count("\n", 0, odd.end()) + 1
+            raise MurkbenchError(f"line {line}: it has a no-break space, as from a web page. Retype it.") from None
         raise MurkbenchError(f"line {error.problem_mark.line + 1}: {cause}") from None
     except (YAMLError, RecursionError, TypeError, ValueError) as error:
         raise MurkbenchError(f"this is not valid YAML: {error}") from None

@@ -1,15 +1,19 @@
 import json
+import os
 
 import pytest
+from support.studies import StudyFolder
 
 from murkbench.datasets.annotations import read_annotations
 from murkbench.errors import MurkbenchError
 from murkbench.study.config import load_config
 
-NAME = "../../up/$(touch ran)`touch ran`; touch ran #'\"{x} *"
+NAME = "../../up/$(touch ran)`touch ran`; touch ran #'\"{x} * é"
+ASCII = {"LC_ALL": "POSIX", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
-def test_names_stay_inside_results_and_reach_no_shell(study, tmp_path):
+def test_names_stay_inside_results_and_reach_no_shell(endpoint, tmp_path):
+    study = StudyFolder(tmp_path / "study", endpoint)
     lines = [{"id": f"{NAME}{n}", "image": f"{n}.png", "caption": "a dog", NAME: f"{NAME}{n % 2}"} for n in range(4)]
     (study.root / "odd.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     study.config["noises"] = {NAME: {"albumentations": "Blur", "levels": {NAME: {"blur_limit": [3, 3]}}}}
@@ -17,7 +21,7 @@ def test_names_stay_inside_results_and_reach_no_shell(study, tmp_path):
     study.config |= {"datasets": {NAME: dataset}, "models": {NAME: study.served(NAME), "..": study.served("dots")}}
     study.write()
     before = set(tmp_path.rglob("*"))
-    assert study.run() == 16
+    assert study.run(env=os.environ | ASCII) == 16
     new = set(tmp_path.rglob("*")) - before
     assert {path.relative_to(study.root).parts[0] for path in new} == {"results", ".snakemake"}
     assert not [path for path in new if path.name == "ran"]
@@ -31,10 +35,11 @@ def test_names_stay_inside_results_and_reach_no_shell(study, tmp_path):
         ("a: &a [*a]", "inside its own definition"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30)), "1,000,000 values"),
         ("#" * 1_000_001, "limit of 1 MB"),
+        ("seed:\xa03\nmodels: [a]", "line 1: it has a no-break space"),
     ],
-    ids=["deep", "recursive", "aliases", "large"],
+    ids=["deep", "recursive", "aliases", "large", "pasted"],
 )
-def test_a_config_past_a_limit_is_refused(tmp_path, text, message):
+def test_a_config_past_a_limit_or_with_a_hidden_fault_is_refused(tmp_path, text, message):
     (tmp_path / "config.yaml").write_text(text)
     with pytest.raises(MurkbenchError, match=message):
         load_config(tmp_path / "config.yaml")
@@ -61,3 +66,23 @@ def test_a_grid_past_the_limit_is_refused(study):
     study.dataset |= {"repeats": 100, "prompts": {f"p{n}": f"Say {n}." for n in range(1001)}}
     with pytest.raises(MurkbenchError, match="200,000 cells"):
         study.plan()
+
+
+@pytest.mark.parametrize("text", ["image,caption\na.png,a dog", '{"image": "a.png", "caption": "a dog"}'])
+def test_a_file_pasted_with_its_fence_is_read(tmp_path, text):
+    (tmp_path / "a").write_text(f"```text\n{text}\n```\n")
+    assert read_annotations(tmp_path / "a").items[0].references == ("a dog",)
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "message"),
+    [
+        (["dataset"], '// exported\n{"images": []}', "line 1, column 1: bad JSON (JSON has no comments)"),
+        (["score", "vqa"], "id,prediction,answer\n1,A,A", "CSV is not read"),
+        *((["dataset"], f"question;answer\nHow far?;{n}", "decimal point") for n in ("1.234,5", "1\xa0234,5", "0,125")),
+    ],
+)
+def test_an_unclear_file_gets_its_cause(cli, tmp_path, command, text, message):
+    (tmp_path / "a").write_text(text)
+    status, _, errors = cli(*command, tmp_path / "a")
+    assert status == 2 and message in errors

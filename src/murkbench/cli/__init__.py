@@ -1,6 +1,7 @@
 """The `murkbench` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,10 @@ BAD_INPUT = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # In an ASCII locale a name with an accent must not stop a command, or the jobs that it starts.
+    os.environ.setdefault("PYTHONIOENCODING", ":backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="murkbench", description="Measure how vision-language models hold up on degraded images."
     )

@@ -4,14 +4,19 @@ from collections import Counter
 from pathlib import Path
 
 from murkbench.datasets.items import listing
-from murkbench.datasets.text import Record, json_records, parse_json_values, read_text, scalar_text
+from murkbench.datasets.text import Record, json_records, looks_like_json, parse_json_values, read_text, scalar_text
 from murkbench.errors import MurkbenchError, located
 
 
 def read_prediction_records(path: Path, notes: list[str]) -> list[tuple[str, str, Record]]:
     """Each line's id, its prediction, and the whole line."""
-    lines = []
-    for number, record in enumerate(json_records(parse_json_values(read_text(path, notes))), 1):
+    text, lines = read_text(path, notes), []
+    if not looks_like_json(text):
+        raise MurkbenchError(
+            'line 1: expected JSON Lines such as {"id": 1, "prediction": "…"}. '
+            "CSV is not read, as it can't tell an empty response from a failed request."
+        )
+    for number, record in enumerate(json_records(parse_json_values(text)), 1):
         fields = record.fields
         # In COCO results, `id` would number the captions.
         is_coco = "prediction" not in fields and "image_id" in fields

@@ -21,6 +21,7 @@ from murkbench.store.keys import key_of
 
 LETTERS = string.ascii_uppercase
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice|answer|opt?)_?)?[a-j]|(?:option|choice)_?\d")
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})|-?\d{1,3}([.\s]\d{3})+,\d+|-?0,\d+")
 _LAYOUT_COLUMNS = ("table", "chart", "markup", "rationale", "other")
 
 
@@ -174,7 +175,7 @@ def read_answers(value: object, choices: tuple[str, ...]) -> tuple[str, ...]:
         raise MurkbenchError(
             f"the answer {value} could be an option's text, or its number from 0 or 1. Give its letter."
         )
-    if not choices and any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", answer) for answer in answers):
+    if not choices and any(_DECIMAL_COMMA.fullmatch(answer) for answer in answers):
         raise MurkbenchError(f"write the answer {answers[0]} with a decimal point, or as `a or b` if it is two")
     return tuple(_letter(answer, choices) for answer in answers) if choices else answers
 

@@ -19,6 +19,8 @@ _MARKS = [
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 ]
+# As pasted from a chat or a web page. Line 1 stays, empty, so that line numbers hold.
+_FENCED = re.compile(r"```\w* *(\n.*\n)```\s*", re.DOTALL)
 _TOO_DEEP = f"it is nested too deeply: the limit is {MOST_NESTING} levels"
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}")
 
@@ -69,11 +71,15 @@ def read_text(path: Path, notes: list[str], most_bytes: int = MAX_FILE_BYTES) ->
     if not text.strip():
         raise MurkbenchError("the file is empty")
     # Files joined with `cat` carry a mark on later lines too; old DOS tools end a file with Ctrl-Z.
-    return re.sub(r"\r*\n\ufeff?|\r", "\n", text).rstrip("\x1a")
+    text = re.sub(r"\r*\n\ufeff?|\r", "\n", text).rstrip("\x1a")
+    if fenced := _FENCED.fullmatch(text):
+        notes.append("the ``` lines around the file were not read")
+        return fenced[1]
+    return text
 
 
 def looks_like_json(text: str) -> bool:
-    return re.match(r'\s*(\{\s*["}]|\[\s*[{\[\]])', text) is not None
+    return re.match(r'\s*(//.*\s+)?(\{\s*["}]|\[\s*[{\[\]])', text) is not None
 
 
 def parse_json_values(text: str) -> list[tuple[int, Any]]:
@@ -88,7 +94,8 @@ def parse_json_values(text: str) -> list[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
             _check_nesting(value)
         except json.JSONDecodeError as error:
-            raise MurkbenchError(f"line {error.lineno}, column {error.colno}: bad JSON ({error.msg})") from None
+            cause: object = "JSON has no comments" if text.startswith(("//", "/*"), error.pos) else error.msg
+            raise MurkbenchError(f"line {error.lineno}, column {error.colno}: bad JSON ({cause})") from None
         except (RecursionError, ValueError, MurkbenchError) as error:
             cause = _TOO_DEEP if isinstance(error, RecursionError) else error
             raise MurkbenchError(f"in the JSON from line {line}: {cause}") from None

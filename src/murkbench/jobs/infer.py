@@ -30,7 +30,7 @@ def infer(plan: Plan, target: str, threads: int) -> None:
     def prepare(wanted: tuple[Cell, int, Picture]) -> Request:
         return _request(plan, *wanted, png=settings.wants_png)
 
-    prepared = map_ahead(prepare, _pictures(plan, pending, recorder), min(threads, 8), _IMAGES_AHEAD)
+    prepared = map_ahead(prepare, _pictures(plan, pending, recorder), min(max(threads, 2), 8), _IMAGES_AHEAD)
     with located(job.model), closing(recorder), closing(prepared):
         importlib.import_module(settings.module).serve(model, prepared, recorder, threads)
         recorder.conclude()

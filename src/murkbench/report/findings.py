@@ -8,7 +8,7 @@ from murkbench.analysis.controls import AT_FLOOR
 from murkbench.analysis.effects import WORSE_TOGETHER
 from murkbench.analysis.resampling import ALPHA
 from murkbench.noises.conditions import ALL, CLEAN, NONE
-from murkbench.report.names import condition_name, listed, metric_name, percent, with_interval
+from murkbench.report.names import condition_name, level_with_interval, listed, metric_name, percent, with_interval
 from murkbench.report.tables import Text, distinct, grouped, number
 from murkbench.report.tidy import PLAIN, View
 
@@ -97,16 +97,14 @@ def _breaking_points(view: View) -> Iterator[str]:
     if not sure:
         yield f"No model is shown to lose {lost} of its clean score at any level tested."
     else:
-        yield f"Surely {lost} of the clean score is lost in {len(sure)} of {len(rows)} curves."
+        yield f"In {len(sure)} of {len(rows)} curves, a model surely loses {lost} of its clean score."
     by_noise = grouped(sorted(sure, key=number), "noise")
     for (noise,), (first, *others) in list(by_noise.items())[:_MOST_NAMED]:
-        bounds = first["level_low"], first["level_high"]
-        interval = f" [{bounds[0]}, {bounds[1]}]" if bounds[0] != bounds[1] else ""
-        rest = [f"{row['model']} at {row['level']}" for row in others]
+        rest = [f"{row['model']} at {level_with_interval(row)}" for row in others]
         also = f"; {_some(rest, 2)}" if rest else ""
-        yield f"Under {noise}, {first['model']} breaks at level {first['level']}{interval}{also}."
+        yield f"Under {noise}, {first['model']} breaks at level {level_with_interval(first)}{also}."
     if holding := sum(row["level_low"] == NONE for row in rows):
-        yield f"{holding} of {len(rows)} curves surely never lose that much."
+        yield f"In {holding} of {len(rows)}, the interval puts that loss beyond the last level."
 
 
 def _ranking(view: View) -> Iterator[str]:

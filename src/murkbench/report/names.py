@@ -44,5 +44,16 @@ def with_interval(row: Text, as_percent: bool = False, column: str = "value") ->
     return show(number(row, column)) + interval
 
 
+def level_with_interval(row: Text) -> str:
+    level, low, high = (
+        {NONE: "never", "": "–"}.get(row[name], row[name]) for name in ("level", "level_low", "level_high")
+    )
+    return level if level == low == high or not row["level_low"] else f"{level} [{low}, {high}]"
+
+
 def listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -3,10 +3,9 @@
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-from murkbench.analysis.controls import AT_FLOOR
 from murkbench.noises.conditions import ALL, CLEAN, NONE
 from murkbench.report.formats import Table
-from murkbench.report.names import metric_name, percent
+from murkbench.report.names import capital, level_with_interval, metric_name, percent
 from murkbench.report.tables import Text, distinct, grouped, number
 from murkbench.report.tidy import PLAIN, View
 
@@ -25,7 +24,7 @@ def _tables(view: View) -> Iterator[Named]:
     lead = metric_name(str(view.block.lead))
 
     def pivot(about: str, rows: list[Text], labels: Sequence[str], across: str) -> Table:
-        return _pivot(f"{about} ({view.title}; {view.items:,} items). {_INTERVALS}", rows, labels, across)
+        return _pivot(f"{capital(about)} ({view.title}; {view.items:,} items). {_INTERVALS}", rows, labels, across)
 
     scores = view.rows("scores", **PLAIN)
     noises = distinct(scores, "noise")
@@ -44,7 +43,7 @@ def _tables(view: View) -> Iterator[Named]:
         yield (
             "map",
             ("thresholds",),
-            _pivot(f"{caption} ({view.title}). {_INTERVALS}", rows, ["noise"], "model", _level),
+            _pivot(f"{caption} ({view.title}). {_INTERVALS}", rows, ["noise"], "model", level_with_interval),
         )
     about = f"Kendall's τ between the models' clean and degraded order by {lead}"
     rows = [row | {"measure": "τ"} for row in view.lead_rows("ranking", level=ALL)]
@@ -65,10 +64,7 @@ def _tables(view: View) -> Iterator[Named]:
     yield "restoration", ("restoration",), pivot(about, view.lead_rows("restoration"), labels, "measure")
     about, rows = f"Loss in {lead} from prompt noise", view.lead_rows("prompt_noise", measure="drop")
     yield "prompt_noise", ("prompt_noise",), pivot(about, rows, ["noise", "level", "prompt_noise"], "model")
-    rows = view.lead_rows("floor")
-    about = (
-        f"{lead} beyond a blank image's; {sum(row['verdict'] == AT_FLOOR for row in rows)} cells are not surely above"
-    )
+    about, rows = f"How much better {lead} is than on a blank image", view.lead_rows("floor")
     yield "floor", ("floor",), pivot(about, rows, ["noise", "level"], "model")
     rows = view.lead_rows("repeats")
     labels = ["noise", "level", *(axis for axis in PLAIN if set(distinct(rows, axis)) - {NONE})]
@@ -86,13 +82,6 @@ def _pivot(
         lines.append((shown, [found.get(column, "") for column in columns]))
     headings = columns if across == "model" else list(map(metric_name, columns))
     return Table(caption, [label.replace("_", " ") for label in labels], headings, lines)
-
-
-def _level(row: Text) -> str:
-    level, low, high = (
-        {NONE: "never", "": "–"}.get(row[name], row[name]) for name in ("level", "level_low", "level_high")
-    )
-    return level if level == low == high or not row["level_low"] else f"{level} [{low}, {high}]"
 
 
 def _examples(view: View) -> Table:

@@ -3,6 +3,7 @@
 from murkbench.analysis.collected import Collected
 from murkbench.report.figures import file_stem, plots
 from murkbench.report.formats import write_table
+from murkbench.report.names import capital
 from murkbench.report.page import Exhibits, write_report
 from murkbench.report.paper import paper_tables
 from murkbench.report.plots.material import levels
@@ -18,7 +19,7 @@ def publish(collected: Collected, layout: Layout) -> None:
             exhibits.append(own := Exhibits(view.title))
             for plot in plots(view):
                 png = save(plot.draw(), layout.figures / file_stem(view, *plot.name))
-                own.figures.append((plot.section, png, plot.caption))
+                own.figures.append((plot.section, png, capital(plot.caption)))
             for section, name, table in paper_tables(view):
                 write_table(table, layout.tables / "paper" / file_stem(view, *name))
                 own.tables.append((section, table))

@@ -1,11 +1,13 @@
 """Score against level: a panel per noise and a line per model, with its interval as a band."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from murkbench.analysis.controls import AT_FLOOR
 from murkbench.noises.conditions import BLANK, CLEAN
 from murkbench.report.names import metric_name
 from murkbench.report.plots.style import GREY, Look, label_bottom, looks, panels, wrapped
@@ -14,6 +16,7 @@ from murkbench.report.tidy import PLAIN, View
 
 _CHANCE: Look = {"color": GREY, "linestyle": "--", "linewidth": 0.7}
 _FLOOR: Look = {"linestyle": ":", "linewidth": 0.9}
+_AT_FLOOR: Look = {"linestyle": "", "markerfacecolor": "white", "markersize": 3.6, "markeredgewidth": 0.7}
 _COLUMNS = 3
 
 
@@ -26,7 +29,10 @@ def curves(view: View, output: str) -> Figure:
     for panel, noise in zip(axes, noises, strict=True):
         _draw(panel, view, rows, output, noise, columns)
         panel.set_title(wrapped(noise, 56 // columns))
-    figure.supylabel(metric_name(output))
+    if len(noises) > 2 * columns:
+        figure.supylabel(metric_name(output))
+    for panel in axes[::columns] if len(noises) <= 2 * columns else ():
+        panel.set_ylabel(metric_name(output))
     label_bottom(axes, columns, "level")
     return figure
 
@@ -72,6 +78,8 @@ def _key(view: View, rows: list[Text], outputs: Sequence[str]) -> dict[str, Look
         key["chance "] = _CHANCE
     if any(row["noise"] == BLANK for row in rows):
         key["blank image "] = _FLOOR | {"color": GREY}
+        if "subset" not in rows[0] and any(view.rows("floor", metric=each, verdict=AT_FLOOR) for each in outputs):
+            key["no better than blank "] = _AT_FLOOR | {"color": GREY, "marker": "o"}
     return key
 
 
@@ -95,12 +103,17 @@ def _draw(panel: Axes, view: View, rows: list[Text], output: str, noise: str, co
         if len(line) == 1:
             panel.vlines(steps, low, high, color=colour)
         panel.plot(steps, value, **models[model])
+        flagged = view.rows("floor", metric=output, model=model, verdict=AT_FLOOR) if "subset" not in line[0] else []
+        blind = {row["level"] for row in flagged if row["noise"] in (CLEAN, noise)}
+        if marked := [at for at, row in enumerate(line) if row["level"] in blind]:
+            panel.plot(steps, value, markevery=marked, **models[model] | _AT_FLOOR)
     for row in (row for row in own if row["noise"] == BLANK):
         panel.axhline(number(row), color=models[row["model"]]["color"], **_FLOOR)
     if chance := _chance(rows, output):
         panel.axhline(chance, **_CHANCE)
     labels = [wrapped(level, 12) for level in levels]
-    crowded = len(labels) * (max(map(len, labels), default=0) + 1) > 54 / columns
+    widest_gap = max((len(a + b) / 2 + 1 for a, b in itertools.pairwise(labels)), default=0)
+    crowded = widest_gap * len(labels) > 54 / columns
     turned: Look = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     panel.set_xticks(range(len(levels)), labels, **turned)
     panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

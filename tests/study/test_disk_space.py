@@ -49,3 +49,10 @@ def test_nothing_is_deleted_under_a_live_run(shrunk, cli):
         assert cli("clean", shrunk.write(), "--delete")[0] == 2 and stored(shrunk) == before
     finally:
         run.finish()
+
+
+def test_plan_warns_when_the_images_will_not_fit(study, cli, monkeypatch):
+    monkeypatch.setattr("murkbench.cli.plan.free_bytes", lambda _: 20_000)
+    assert "Set `keep_images: false`" in cli("plan", study.write())[2]
+    study.config["keep_images"] = False
+    assert cli("plan", study.write())[2] == ""
