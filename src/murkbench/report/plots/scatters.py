@@ -48,7 +48,7 @@ def size(view: View) -> Figure:
 def deltas(view: View, against: str) -> Figure:
     rows = view.rows("deltas", against=against)
     outputs = [output for output in view.headline if output in distinct(rows, "metric")]
-    key = {model: look | {"linestyle": ""} for model, look in _key(view, rows).items()}
+    key: dict[str, Look] = {model: look | {"linestyle": ""} for model, look in _key(view, rows).items()}
     figure, axes = panels(len(outputs), 3, 1.15, key)
     for panel, output in zip(axes, outputs, strict=True):
         panel.axhline(0, color=GREY, linewidth=0.4)
