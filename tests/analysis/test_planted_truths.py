@@ -61,4 +61,4 @@ def test_restoration_prompt_noise_and_the_floor():
     (harm,) = rows("restoration", measure="harm")
     assert (harm["value"], harm["verdict"]) == (approx(0.05), "harms")
     assert [row["value"] for row in rows("prompt_noise")] == approx([0.1, 0.3, 0.2])
-    assert [row["level"] for row in rows("floor", verdict="no better than blank")] == ["3"]
+    assert [row["level"] for row in rows("floor", verdict="not shown to beat blank")] == ["3"]

@@ -3,6 +3,7 @@ import shutil
 import zipfile
 
 import pytest
+from support.endpoint import reply
 
 from murkbench.store.layout import Layout
 
@@ -70,3 +71,37 @@ def test_a_faulty_bundle_is_refused_before_anything_is_written(cli, tmp_path, me
             archive.writestr(name, text)
     status, _, errors = cli("restore", tmp_path / "bad.zip", "-o", tmp_path / "a/b")
     assert status == 2 and message in errors and [path.name for path in tmp_path.iterdir()] == ["bad.zip"]
+
+
+def test_two_sets_of_responses_are_not_mixed(study, exported, cli):
+    bundle = exported()
+    shutil.rmtree(study.results)
+    study.endpoint.fault = lambda _: reply("zzz")
+    study.run_jobs()
+    status, _, errors = cli("restore", bundle, "-o", study.root)
+    assert status == 2 and "other responses" in errors and len(list(study.results.glob("journal/*/*/*.jsonl"))) == 3
+
+
+def test_a_study_with_a_tolerated_failure_is_exported_and_can_be_run_in_part(study, exported):
+    refused = []
+
+    def refuse_the_first(body):
+        refused.append(body)
+        return (400, {}) if body == refused[0] else None
+
+    study.endpoint.fault = refuse_the_first
+    study.config["models"]["first"] |= {"tolerate_failures": 0.25, "concurrency": 1}
+    with zipfile.ZipFile(exported()) as archive:
+        assert sum("rouge_l-" in name for name in archive.namelist()) == 3
+    study.config["models"]["second"] = study.served("second")
+    assert study.run_jobs("model=second") == 12
+    assert {row["model"] for row in study.table()} == {"second"}
+
+
+def test_a_bundle_holds_a_noises_function_and_the_file_that_it_is_given(study, exported):
+    (study.root / "mine.py").write_text("def dim(image, table):\n    return image // 2\n")
+    (study.root / "table.txt").write_text("1")
+    study.config["noises"] = {"dim": {"function": "mine.py:dim", "levels": {"1": {"table": "table.txt"}}}}
+    study.dataset["noises"] = ["dim"]
+    with zipfile.ZipFile(exported()) as archive:
+        assert {"study/mine.py", "study/table.txt"} < set(archive.namelist())

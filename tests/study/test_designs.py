@@ -105,6 +105,7 @@ def test_prompt_noise_is_seeded_and_spares_what_decides_the_answer(name):
     [
         ({"factorial": {"gaussian_blur": [0, 3]}}, "at least two noises"),
         ({"factorial": {"gaussian_blur": [3], "fog": [0, 1]}}, "two or more different levels"),
+        *(({"noises": {"gaussian_noise": {name: {"sigma": 1}}}}, "no level can be named") for name in ("all", "none")),
         ({"restorations": ["denoize"]}, "Did you mean 'denoise'"),
         ({"prompt_noise": {"typo": [1]}}, "Did you mean 'typos'"),
         ({"prompt_noise": {"typos": [9]}}, "unknown level"),

@@ -56,3 +56,10 @@ def test_plan_warns_when_the_images_will_not_fit(study, cli, monkeypatch):
     assert "Set `keep_images: false`" in cli("plan", study.write())[2]
     study.config["keep_images"] = False
     assert cli("plan", study.write())[2] == ""
+
+
+def test_clean_never_judges_a_study_by_the_demo(shrunk, cli, monkeypatch):
+    shrunk.write().rename(shrunk.root / "study.yaml")
+    monkeypatch.chdir(shrunk.root)
+    before = stored(shrunk)
+    assert cli("clean", "--delete", "--responses")[0] == 2 and stored(shrunk) == before

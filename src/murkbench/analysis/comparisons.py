@@ -8,12 +8,13 @@ from murkbench.analysis.scores import Contrast, Scores, tested
 from murkbench.noises.conditions import ALL, CLEAN
 
 AGAINST_CLEAN, MODELS, DROPS = "degraded_vs_clean", "model_vs_model", "drop_vs_drop"
+BETTER, MORE_ROBUST = "better", "more robust"
 
 
 def comparisons(scores: Scores) -> Iterator[Row]:
     """A verdict is about `model`. Holm's correction runs over the levels of one curve."""
-    by_score = {scores.direction: "better", -scores.direction: "worse"}
-    by_drop = {-1: "more robust", 1: "less robust"}
+    by_score = {scores.direction: BETTER, -scores.direction: "worse"}
+    by_drop = {-1: MORE_ROBUST, 1: "less robust"}
     curves = _curves(scores)
     for model in scores.models:
         for curve in curves.values():

@@ -8,7 +8,7 @@ from murkbench.analysis.resampling import ALPHA, share
 from murkbench.analysis.scores import Contrast, Scores, tested, untested
 from murkbench.noises.conditions import ALL, BLANK, CLEAN, NONE
 
-ABOVE_FLOOR, AT_FLOOR = "above blank", "no better than blank"
+ABOVE_FLOOR, AT_FLOOR = "above blank", "not shown to beat blank"
 
 
 def restoration(scores: Scores) -> Iterator[Row]:

@@ -10,8 +10,8 @@ from murkbench.report.tidy import write_tables
 from murkbench.store.layout import Layout
 from murkbench.study import bundle
 from murkbench.study.build import load_study
+from murkbench.study.files import Files
 from murkbench.study.outputs import drawing_versions, record_drawn
-from murkbench.study.plan import make_plan
 
 
 def add_commands(commands: Commands) -> None:
@@ -30,7 +30,7 @@ def export(arguments: argparse.Namespace) -> None:
         raise MurkbenchError(f"{arguments.output}: a bundle is a zip file, so name it *.zip")
     config, base = find_config(arguments.config)
     study, resolver = load_study(config, base)
-    left_out = bundle.export(make_plan(study, []), config, resolver.base, resolver.named, arguments.output)
+    left_out = bundle.export(Files(study), config, resolver.base, resolver.named, arguments.output)
     warn(f"{name} is large or outside the study's folder, so keep it with the images" for name in left_out)
     print(f"Wrote {arguments.output} ({readable_size(arguments.output.stat().st_size)})")
 

@@ -23,17 +23,19 @@ def clean(arguments: argparse.Namespace) -> None:
     """List the stored results that the config no longer uses, and delete them if told to."""
     if arguments.responses and not arguments.delete:
         raise MurkbenchError("--responses goes with --delete")
-    files = Files(load_study(*find_config(arguments.config))[0])
+    # Never the demo in place of a missing file: to the demo, all of another study is unused.
+    config, base = find_config(arguments.config or "config.yaml")
+    files = Files(load_study(config, base)[0])
     root = files.layout.root
     if not (found := leftovers(files)):
-        print(f"The config uses everything in {root}.")
+        print(f"{config.name} uses everything in {root}.")
         return
     sizes: dict[str, list[int]] = {}
     for path in (path for paths in found.values() for path in paths):
         name = path.relative_to(root)
         sizes.setdefault("/".join(name.parts if arguments.files else name.parts[:2]), []).append(path.stat().st_size)
     rows = [[name, f"{len(each):,}", readable_size(sum(each))] for name, each in sizes.items()]
-    print(aligned([[f"unused in {root}", "files", "size"], *rows]))
+    print(aligned([[f"in {root}, unused by {config.name}", "files", "size"], *rows]))
     if arguments.delete:
         doomed = [path for stage, own in found.items() if stage != RESPONSES or arguments.responses for path in own]
         lease = Lease(files.layout.leases, "run", conflicts=lambda _: True)

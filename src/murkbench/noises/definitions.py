@@ -12,7 +12,7 @@ from pydantic import model_validator
 
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.noises import albumentation, user_function
-from murkbench.noises.conditions import ALL, BLANK, CLEAN, Condition, Step
+from murkbench.noises.conditions import ALL, BLANK, CLEAN, NONE, Condition, Step
 from murkbench.noises.registry import built_in_noises
 from murkbench.noises.restorations import RESTORATIONS
 from murkbench.noises.stages import Stage, physical_place
@@ -120,6 +120,8 @@ class NoiseCatalogue:
         steps: dict[str, list[Step]] = {}
         for written, params in named_entries(levels):
             level = "+".join(LEVEL_WORDS.get(part, part) for part in written.split("+"))
+            if level in ("0", ALL, NONE):
+                raise MurkbenchError(f"no level can be named {level}: the tables use 0 for clean, `all` and `none`")
             if level in steps:
                 raise MurkbenchError(f"level {level} is listed twice (`low`, `medium` and `high` are 1, 3 and 5)")
             steps[level] = self._level_steps(parts, written, params)
@@ -231,6 +233,6 @@ class NoiseCatalogue:
             and re.search(r"\w/|/\w|\w\.\w", value)
             and (path := self._resolver.locate(value)).exists()
         ):
-            files[str(path)] = self._resolver.manifest.digest(path)
+            files[str(path)] = self._resolver.manifest.digest(self._resolver.path(value))
             return str(path), {"file": files[str(path)]}
         return value, value

@@ -41,8 +41,9 @@ def plots(view: View) -> Iterator[Plot]:
         yield Plot("map", ("drops",), caption, partial(heatmaps.drop_map, view))
         caption = f"Breaking points, by {lead}. Darker is earlier; thresholds.csv has the intervals."
         yield Plot("map", ("thresholds",), caption, partial(heatmaps.threshold_map, view))
+    items = view.items(view.rows("scores", **PLAIN))
     for output in view.headline:
-        caption = f"{metric_name(output)} by level, on {view.items:,} items. Level 0 is clean; bands are 95% intervals."
+        caption = f"{metric_name(output)} by level, on {items}. Level 0 is clean; bands are 95% intervals."
         yield Plot("curves", (output,), caption, partial(curves.curves, view, output))
     yield from _of_designs(view, lead)
     if 0 < len(noises) <= _FEW_NOISES and 1 < len(view.headline) <= _FEW_ROWS:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from murkbench.analysis.comparisons import DROPS, MODELS
+from murkbench.analysis.comparisons import BETTER, DROPS, MODELS, MORE_ROBUST
 from murkbench.analysis.controls import AT_FLOOR
 from murkbench.analysis.effects import WORSE_TOGETHER
 from murkbench.analysis.resampling import ALPHA
@@ -41,17 +41,17 @@ def _best_model(view: View) -> Iterator[str]:
     if len(means) == 1:
         ((model, mean),) = means.items()
         (clean,) = view.lead_rows("scores", model=model, noise=CLEAN, **PLAIN)
-        yield f"{model} alone ran every condition. Its {name} is {with_interval(clean)} on clean images,"
+        yield f"There is no model to compare {model} with. Its {name} is {with_interval(clean)} on clean images,"
         yield f"and {with_interval(mean)} over all degraded ones."
     elif means:
-        best = max(means, key=lambda model: view.direction(lead) * number(means[model]))
-        if rivals := _not_told_apart(view, MODELS, best):
+        best, rivals = _first(view, MODELS, sorted(means, key=lambda m: -view.direction(lead) * number(means[m])))
+        if rivals:
             yield f"No model surely has the best {name} on degraded images:"
             yield f"{best}, at {with_interval(means[best])}, can't be told from {_some(rivals)}."
         else:
             yield f"{best} has the best {name} on degraded images, {with_interval(means[best])}."
-        steadiest = min(drops, key=lambda model: number(drops[model]))
-        if rivals := _not_told_apart(view, DROPS, steadiest):
+        steadiest, rivals = _first(view, DROPS, sorted(drops, key=lambda model: number(drops[model])))
+        if rivals:
             yield f"No model surely loses least: {steadiest}'s drop of {with_interval(drops[steadiest])}"
             yield f"can't be told from that of {_some(rivals)}."
         else:
@@ -60,10 +60,18 @@ def _best_model(view: View) -> Iterator[str]:
                 yield "A model that starts lower has less to lose."
 
 
-def _not_told_apart(view: View, comparison: str, model: str) -> list[str]:
-    pairs = view.lead_rows("comparisons", comparison=comparison, noise=ALL, verdict="")
-    rivals = [(row["model"], row["other_model"]) for row in pairs]
-    return [b if a == model else a for a, b in rivals if model in (a, b)]
+def _first(view: View, comparison: str, order: list[str]) -> tuple[str, list[str]]:
+    """The model that beats most others in paired tests, and those that it doesn't beat.
+
+    `order` only breaks ties: where requests failed, the models' own means are over different items.
+    """
+    unbeaten: dict[str, list[str]] = {model: [] for model in order}
+    for row in view.lead_rows("comparisons", comparison=comparison, noise=ALL):
+        if row["verdict"] not in (BETTER, MORE_ROBUST):
+            unbeaten[row["model"]].append(row["other_model"])
+        if row["verdict"] in ("", BETTER, MORE_ROBUST):
+            unbeaten[row["other_model"]].append(row["model"])
+    return min(unbeaten.items(), key=lambda pair: len(pair[1]))
 
 
 def _worst_noises(view: View) -> Iterator[str]:
@@ -151,7 +159,7 @@ def _floor(view: View) -> Iterator[str]:
         if blind := list(map(condition_name, view.lead_rows("floor", model=model, verdict=AT_FLOOR))):
             yield f"{model} is not shown to beat a blank image under {_some(blind)}."
         else:
-            yield f"{model} beats a blank image under every condition."
+            yield f"{model} beats a blank image under every condition that ran."
 
 
 def _some(names: list[str], most: int = _MOST_NAMED) -> str:

@@ -27,6 +27,8 @@ def _sentences(collected: Collected) -> Iterator[str]:
     yield "t tests with bootstrap standard errors, with Holm's correction over the levels of each curve. A breaking"
     yield f"point is the first level at which a model has lost {percent(collected.options.breaking_share)} of its clean"
     yield "score; an error rate is first subtracted from 1."
+    if unfinished := sum(row["status"] != "done" for row in collected.counts):
+        yield f"{unfinished:,} of the {len(collected.counts):,} planned cells were not run."
     if failed := sum(row.get("failed", 0) for row in collected.counts):
         yield f"{failed:,} requests failed and were left out; a comparison uses the items that all its cells have."
 
@@ -39,8 +41,8 @@ def _dataset(dataset: CollectedDataset, blocks: list[Block]) -> Iterator[str]:
     noises = [f"{noise} (level{'s' * (len(own) > 1)} {', '.join(own)})" for noise, own in levels.items()]
     degraded = f" and under {listed(noises)}" if noises else ""
     yield f"The {len(dataset.ids):,} items of {dataset.name} were shown clean{degraded}."
-    if dataset.factors:
-        yield f"Every combination of {listed(dataset.factor_order)} was applied, in that order."
+    if dataset.factors and any(cell.place.plain and "+" in cell.place.noise for cell in cells):
+        yield f"Combinations of {listed(dataset.factor_order)} were applied in that order."
     if any(cell.place.noise == BLANK for cell in cells):
         yield "A uniform grey image gave the score without sight."
     for axis, lead in (("restoration", "Images were also restored by"), ("prompt_noise", "Prompts also had")):

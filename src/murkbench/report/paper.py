@@ -24,7 +24,7 @@ def _tables(view: View) -> Iterator[Named]:
     lead = metric_name(str(view.block.lead))
 
     def pivot(about: str, rows: list[Text], labels: Sequence[str], across: str) -> Table:
-        return _pivot(f"{capital(about)} ({view.title}; {view.items:,} items). {_INTERVALS}", rows, labels, across)
+        return _pivot(f"{capital(about)} ({view.title}; {view.items(rows)}). {_INTERVALS}", rows, labels, across)
 
     scores = view.rows("scores", **PLAIN)
     noises = distinct(scores, "noise")

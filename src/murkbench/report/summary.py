@@ -22,7 +22,7 @@ def summarise(rows: list[Text], headline: Collection[tuple[str, str]]) -> str:
         for (_,), own in grouped(block, "model").items():
             for row in own:
                 if brief and row["noise"] not in (CLEAN, BLANK):
-                    row = row | {"noise": "degraded", "level": "(mean)"}
+                    row = row | {"noise": "degraded", "level": "(mean of cells)"}
                 line = lines.setdefault((row["model"], variant_name(row)), {})
                 line.setdefault(row["metric"], []).append(number(row))
         table = [[*names, *(f"{fmean(line[metric]):.3f}" for metric in metrics)] for names, line in lines.items()]

@@ -74,9 +74,11 @@ class View:
     def title(self) -> str:
         return "{dataset}: {task}, prompt {prompt}".format(**self.block.labels)
 
-    @property
-    def items(self) -> int:
-        return len(self.collected.dataset(self.block.dataset).ids)
+    def items(self, rows: list[Text] | None = None) -> str:
+        """How many items are behind the rows, or behind the findings. Failed requests make that vary."""
+        rows = [*self.rows("scores"), *self.lead_rows("noises")] if rows is None else rows
+        counts = [int(row["n"]) for row in rows] or [0]
+        return " to ".join(dict.fromkeys(f"{count:,}" for count in (min(counts), max(counts)))) + " items"
 
     @property
     def outputs(self) -> list[str]:

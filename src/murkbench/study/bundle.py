@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,25 +12,20 @@ from pathlib import Path, PurePosixPath
 from murkbench.analysis.collected import Collected
 from murkbench.errors import MurkbenchError
 from murkbench.store.files import FORMAT, atomic_path, check_format
+from murkbench.store.journal import read_journal
 from murkbench.store.layout import Layout
+from murkbench.study.files import Files
 from murkbench.study.outputs import stamp
-from murkbench.study.plan import Plan
 
 _INDEX = "bundle.json"
 _LARGEST_INPUT_BYTES = 50_000_000
 _RESULTS, _STUDY = "results", "study"
 
 
-def export(plan: Plan, config: Path, base: Path, inputs: set[Path], bundle: Path) -> list[str]:
+def export(files: Files, config: Path, base: Path, inputs: set[Path], bundle: Path) -> list[str]:
     """`inputs` are the files that the config names. Gives those that were left out."""
-    study, files, layout = plan.study, plan.files, plan.files.layout
-    if not (stamp(files, plan.reported).exists() and layout.collected.exists()):
-        raise MurkbenchError("the tables don't show this config's study. Run it first.")
-    kept = {
-        layout.lock,
-        layout.collected,
-        *(layout.root / name for name in Collected.load(layout.collected).statistics_files),
-    }
+    study, layout = files.study, files.layout
+    kept = {layout.lock, layout.collected, *_current_statistics(files)}
     for cell in study.cells:
         kept |= {*files.journal(cell).glob("*.jsonl"), files.strength(cell.dataset, cell.condition)}
     members = {f"{_RESULTS}/{path.relative_to(layout.root).as_posix()}": path for path in kept if path.exists()}
@@ -52,6 +48,17 @@ def export(plan: Plan, config: Path, base: Path, inputs: set[Path], bundle: Path
             with path.open("rb") as source, archive.open(_undated(name), "w", force_zip64=True) as target:
                 shutil.copyfileobj(source, target)
     return left_out
+
+
+def _current_statistics(files: Files) -> list[Path]:
+    layout = files.layout
+    if layout.collected.exists():
+        collected = Collected.load(layout.collected)
+        shown = [index for index, row in enumerate(collected.counts) if row["status"] == "done"]
+        paths = [layout.root / name for name in collected.statistics_files]
+        if all(path.exists() for path in (stamp(files, shown), *paths)):
+            return paths
+    raise MurkbenchError("the tables don't show this config's study. Run it first.")
 
 
 def _undated(name: str) -> zipfile.ZipInfo:
@@ -81,10 +88,11 @@ def restore(bundle: Path, folder: Path) -> tuple[Path, list[str]]:
             if root in roots and rest and not name.endswith("/"):
                 targets[name] = roots[root] / _inside(rest)
         _refuse_other_lock(archive, layout)
+        _refuse_other_responses(archive, targets)
         notes = [] if index["results"] else [f"set `results: {_RESULTS}` in the config, which names another folder"]
         for name, path in targets.items():
-            # Tables are made afresh, and a run's own folder belongs to that run.
-            if path == layout.collected or path.is_relative_to(layout.runs):
+            # Scores are made afresh, so that they are of the responses that the folder then has.
+            if path == layout.collected or path.is_relative_to(layout.runs) or name.startswith(f"{_RESULTS}/scores/"):
                 continue
             if not path.exists():
                 _unpack(archive, name, path)
@@ -103,6 +111,19 @@ def _refuse_other_lock(archive: zipfile.ZipFile, layout: Layout) -> None:
                 f"{layout.lock} does not have the bundle's {differing[0]}, so its responses might be paid for again. "
                 "Move that file away, or restore into another folder."
             )
+
+
+def _refuse_other_responses(archive: zipfile.ZipFile, targets: dict[str, Path]) -> None:
+    for name, path in targets.items():
+        if name.startswith(f"{_RESULTS}/journal/") and not path.exists() and (ours := read_journal(path.parent)):
+            with tempfile.TemporaryDirectory() as folder:
+                _unpack(archive, name, Path(folder, path.name))
+                theirs = read_journal(Path(folder))
+            if any(ours.get(item, answer) != answer for item, answer in theirs.items()):
+                raise MurkbenchError(
+                    f"{path.parent} has other responses than the bundle to the same requests, "
+                    "and the two must not be mixed. Restore into another folder."
+                )
 
 
 @contextmanager

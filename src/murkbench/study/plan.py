@@ -120,6 +120,7 @@ def make_plan(study: Study, selected: list[int]) -> Plan:
             scoring.setdefault((cell.dataset, cell.task), ScoringJob(cell.dataset, cell.task)).cells.append(index)
         if index in chosen or scored:
             plan.reported.append(index)
+    plan.reported = _with_clean_cell(study, plan.reported)
     plan.scoring = list(scoring.values())
     for dataset, condition in dict.fromkeys(
         (c.dataset, c.condition) for c in map(study.cells.__getitem__, plan.reported)
@@ -134,6 +135,13 @@ def make_plan(study: Study, selected: list[int]) -> Plan:
             with located(f"metrics.{task}"):
                 preflight(TASKS[task].metric(spec.name), spec)
     return plan
+
+
+def _with_clean_cell(study: Study, indices: list[int]) -> list[int]:
+    """A cell is compared with its clean one, which a tolerated failure can leave unfinished."""
+    cells = {index: study.cells[index] for index in indices}
+    clean = {(c.dataset, c.task, c.prompt, c.model) for c in cells.values() if not (c.condition or c.prompt_noise)}
+    return [index for index, c in cells.items() if (c.dataset, c.task, c.prompt, c.model) in clean]
 
 
 def plan_requests(plan: Plan) -> None:

@@ -79,7 +79,7 @@ def _key(view: View, rows: list[Text], outputs: Sequence[str]) -> dict[str, Look
     if any(row["noise"] == BLANK for row in rows):
         key["blank image "] = _FLOOR | {"color": GREY}
         if "subset" not in rows[0] and any(view.rows("floor", metric=each, verdict=AT_FLOOR) for each in outputs):
-            key["no better than blank "] = _AT_FLOOR | {"color": GREY, "marker": "o"}
+            key[f"{AT_FLOOR} "] = _AT_FLOOR | {"color": GREY, "marker": "o"}
     return key
 
 
