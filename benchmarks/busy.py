@@ -45,7 +45,7 @@ def photos(folder: Path) -> None:
 
 
 def pages(folder: Path) -> None:
-    run(folder, PAGES | {"questions": {"generate": "multiple_choice", "count": 16}}, 10, 16, keep_images=False)
+    run(folder, PAGES | {"questions": {"generate": "multiple_choice", "count": 10}}, 10, 8, keep_images=False)
 
 
 def disk(folder: Path) -> None:
