@@ -150,3 +150,10 @@ def test_sums_do_not_depend_on_the_columns_beside_them():
     values, resampling = np.random.default_rng(0).random((500, 30)), Resampling(range(500), 0, 200)
     assert np.array_equal(resampling.sums(values)[:, 7:8], resampling.sums(values[:, 7:8]))
     assert resampling.sums(values)[0] == approx(values.sum(axis=0), rel=1e-14)
+
+
+def test_no_verdict_goes_beyond_its_interval():
+    rng = np.random.default_rng(0)
+    cells = {("a", f"noise{n}", "1"): 0.3 + rng.exponential(0.1, 12) for n in range(300)}
+    rows = analysed(planted_block({("a",): [0.45] * 12} | cells))("comparisons", verdict="worse")
+    assert len(rows) > 100 and all(row["ci_high"] < 0 for row in rows)

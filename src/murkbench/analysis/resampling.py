@@ -40,13 +40,19 @@ class Sample:
         return min(value, float(ordered[outside])), max(value, float(ordered[count - 1 - outside]))
 
     def p_value(self, draws: Numbers) -> float:
-        """Two-sided, against no difference: a t test with the bootstrap's standard error."""
+        """Two-sided, against no difference: a t test with the bootstrap's standard error.
+
+        It is never below the level at which the interval would reach 0, so no verdict goes beyond its interval.
+        """
         if self.units < 2 or not abs(draws[0]) > 1e-9:
             return 1.0
-        from scipy.special import stdtr
+        from scipy.special import ndtri, stdtr
 
-        error = math.sqrt(variance(draws) * self.units / (self.units - 1))
-        p = 2 * float(stdtr(self.units - 1, -abs(draws[0]) / error)) if error else 0.0
+        error = math.sqrt(variance(draws))
+        distance = abs(draws[0]) / error if error else math.inf
+        if against := np.count_nonzero(draws[1:] * draws[0] <= 0):
+            distance = min(distance, max(0, -ndtri((against + 0.5) / len(draws))))
+        p = 2 * float(stdtr(self.units - 1, -distance * math.sqrt((self.units - 1) / self.units)))
         # Even if every unit points the same way, that happens by chance this often.
         return max(p, 2.0 ** (1 - min(self.units, 1000)))
 
