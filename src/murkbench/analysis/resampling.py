@@ -5,8 +5,11 @@ dataset share their resamples, so any arithmetic on draws is paired.
 """
 
 import functools
+import importlib
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +20,7 @@ ALPHA = 0.05
 # On this grid sums are exact, so they don't depend on the order in which a processor adds.
 _GRID = 2.0**32
 _WEIGHTS_AT_ONCE = 8_000_000
+_NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
@@ -27,32 +31,39 @@ class Sample:
     units: int
 
     def estimate(self, draws: Numbers) -> dict[str, float | None]:
-        low, high = self.interval(draws)
-        return {"value": defined(draws[0]), "ci_low": low, "ci_high": high, "n": self.n}
-
-    def interval(self, draws: Numbers) -> tuple[float | None, float | None]:
-        """Percentiles, widened for small samples as t widens z (Hesterberg's expanded interval)."""
-        value, ordered = float(draws[0]), np.sort(draws[1:])
-        count = int(np.searchsorted(ordered, math.nan))
-        if self.units < 2 or math.isnan(value) or count < len(ordered) * (1 - ALPHA / 2):
-            return None, None
-        outside = max(0, round(_tail(self.units) * (count + 1)) - 1)
-        return min(value, float(ordered[outside])), max(value, float(ordered[count - 1 - outside]))
+        return self._estimate(float(draws[0]), _ordered(draws), len(draws) - 1)
 
     def p_value(self, draws: Numbers) -> float:
+        return self._p_value(float(draws[0]), _ordered(draws))
+
+    def test(self, draws: Numbers) -> tuple[dict[str, float | None], float]:
+        """The estimate and the p-value from one sort."""
+        value, ordered = float(draws[0]), _ordered(draws)
+        return self._estimate(value, ordered, len(draws) - 1), self._p_value(value, ordered)
+
+    def _estimate(self, value: float, ordered: Numbers, resamples: int) -> dict[str, float | None]:
+        """Percentiles, widened for small samples as t widens z (Hesterberg's expanded interval)."""
+        low = high = None
+        if self.units > 1 and not math.isnan(value) and len(ordered) >= resamples * (1 - ALPHA / 2):
+            outside = max(0, round(_tail(self.units) * (len(ordered) + 1)) - 1)
+            low, high = min(value, ordered.item(outside)), max(value, ordered.item(-1 - outside))
+        # Adding zero turns -0 into 0.
+        return {"value": None if math.isnan(value) else value + 0.0, "ci_low": low, "ci_high": high, "n": self.n}
+
+    def _p_value(self, value: float, ordered: Numbers) -> float:
         """Two-sided, against no difference: a t test with the bootstrap's standard error.
 
         It is never below the level at which the interval would reach 0, so no verdict goes beyond its interval.
         """
-        if self.units < 2 or not abs(draws[0]) > 1e-9:
+        if self.units < 2 or not abs(value) > 1e-9:
             return 1.0
-        from scipy.special import ndtri, stdtr
-
-        error = math.sqrt(variance(draws))
-        distance = abs(draws[0]) / error if error else math.inf
-        if against := np.count_nonzero(draws[1:] * draws[0] <= 0):
-            distance = min(distance, max(0, -ndtri((against + 0.5) / len(draws))))
-        p = 2 * float(stdtr(self.units - 1, -distance * math.sqrt((self.units - 1) / self.units)))
+        error = math.sqrt(_variance(ordered))
+        distance = abs(value) / error if error else math.inf
+        if against := int(
+            ordered.searchsorted(0.0, "right") if value > 0 else len(ordered) - ordered.searchsorted(0.0)
+        ):
+            distance = min(distance, max(0, -_NORMAL.inv_cdf((against + 0.5) / (len(ordered) + 1))))
+        p = 2 * float(_special().stdtr(self.units - 1.0, -distance * math.sqrt((self.units - 1) / self.units)))
         # Even if every unit points the same way, that happens by chance this often.
         return max(p, 2.0 ** (1 - min(self.units, 1000)))
 
@@ -82,15 +93,23 @@ def _column_sums(statistics: Numbers, gridded: Numbers) -> Numbers:
     return sums
 
 
+def _ordered(draws: Numbers) -> Numbers:
+    """The resamples in which the quantity is defined."""
+    ordered = draws[1:].copy()
+    ordered.sort()
+    return ordered[: ordered.searchsorted(math.nan)] if math.isnan(ordered.item(-1)) else ordered
+
+
 def variance(draws: Numbers) -> float:
-    resampled = draws[1:]
-    spread = float(resampled.var())
-    return float(resampled[np.isfinite(resampled)].var()) if math.isnan(spread) else spread
+    return _variance(_ordered(draws))
 
 
-def defined(value: float) -> float | None:
-    # Adding zero turns -0 into 0.
-    return None if math.isnan(value) else float(value) + 0.0
+def _variance(values: Numbers) -> float:
+    """Quicker than `var` at this size."""
+    if not len(values):
+        return math.nan
+    centred = values - np.add.reduce(values) / len(values)
+    return float(np.add.reduce(np.square(centred, out=centred))) / len(values)
 
 
 def share(part: Numbers, whole: Numbers) -> Numbers:
@@ -109,6 +128,10 @@ def holm(p_values: list[float]) -> list[float]:
 
 @functools.cache
 def _tail(units: int) -> float:
-    from scipy.special import ndtr, stdtrit
+    return float(_special().ndtr(math.sqrt(units / (units - 1)) * _special().stdtrit(units - 1, ALPHA / 2)))
 
-    return float(ndtr(math.sqrt(units / (units - 1)) * stdtrit(units - 1, ALPHA / 2)))
+
+@functools.cache
+def _special() -> ModuleType:
+    """Loaded late, as every job parses the workflow again."""
+    return importlib.import_module("scipy.special")

@@ -25,6 +25,8 @@ class Scores:
             if cell.on_curve:
                 levels.setdefault(cell.place.noise, {})[cell.level_rank] = cell.place.level
         self.curves = {noise: [ranked[rank] for rank in sorted(ranked)] for noise, ranked in levels.items()}
+        # Asked for once for every pair of models.
+        self._own_ends: dict[tuple[str, str], tuple[Numbers, Numbers, Sample]] = {}
 
     def paired(self, places: Sequence[Place]) -> tuple[Numbers, Sample]:
         return self.bootstrap.paired(self.output, places)
@@ -52,6 +54,14 @@ class Scores:
 
     def ends(self, models: Sequence[str], noise: str) -> tuple[Numbers, Numbers, Sample]:
         """Each model's clean score and its mean over a curve."""
+        for model in (model for model in models if (model, noise) not in self._own_ends):
+            self._own_ends[model, noise] = self._ends([model], noise)
+        cleans, means, samples = zip(*(self._own_ends[model, noise] for model in models), strict=True)
+        if all(sample == self.bootstrap.resampling.whole for sample in samples):
+            return np.concatenate(cleans), np.concatenate(means), samples[0]
+        return self._ends(models, noise)
+
+    def _ends(self, models: Sequence[str], noise: str) -> tuple[Numbers, Numbers, Sample]:
         draws, sample = self.paired([place for model in models for place in (Place(model), *self.curve(model, noise))])
         by_model = draws.reshape(len(models), -1, draws.shape[-1])
         return by_model[:, 0], np.array([self.mean_over(noise, own[1:]) for own in by_model]), sample
@@ -59,10 +69,10 @@ class Scores:
 
 def tested(family: Sequence[Contrast], verdicts: Mapping[int, str]) -> Iterator[Row]:
     """Paired tests with Holm's correction among them. `verdicts` names a sure sign of 1 or -1, and 0 for neither."""
-    p_values = [sample.p_value(draws) for _, draws, sample in family]
-    for (labels, draws, sample), p, adjusted in zip(family, p_values, holm(p_values), strict=True):
+    tests = [sample.test(draws) for _, draws, sample in family]
+    for (labels, draws, _), (estimate, p), adjusted in zip(family, tests, holm([p for _, p in tests]), strict=True):
         sign = (1 if draws[0] > 0 else -1) if adjusted < ALPHA else 0
-        yield labels | sample.estimate(draws) | {"p": p, "p_holm": adjusted, "verdict": verdicts.get(sign, "")}
+        yield {**labels, **estimate, "p": p, "p_holm": adjusted, "verdict": verdicts.get(sign, "")}
 
 
 def untested(labels: Row, draws: Numbers, sample: Sample) -> Row:
