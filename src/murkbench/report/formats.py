@@ -1,5 +1,6 @@
 """A table for a paper, as CSV, Markdown and booktabs LaTeX. In each, text stays text."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from murkbench.report.names import decimal, with_interval
 from murkbench.report.tables import Text, csv_writer, number
 from murkbench.store.files import write_text
 
-_MOST_COLUMNS, _MOST_FLOATING_LINES = 6, 40
+_MOST_COLUMNS, _MOST_FLOATING_LINES = 8, 40
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -74,8 +75,8 @@ def _for_markdown(text: str) -> str:
 
 def latex(table: Table) -> str:
     """Needs booktabs and longtable. A wide table is split into panels, and a long one runs over pages."""
-    starts = range(0, len(table.columns), _MOST_COLUMNS)
-    return "\n".join(_latex_panel(table, slice(start, start + _MOST_COLUMNS)) for start in starts)
+    width = math.ceil(len(table.columns) / math.ceil(len(table.columns) / _MOST_COLUMNS))
+    return "\n".join(_latex_panel(table, slice(start, start + width)) for start in range(0, len(table.columns), width))
 
 
 def _latex_panel(table: Table, part: slice) -> str:
@@ -96,7 +97,7 @@ def _latex_panel(table: Table, part: slice) -> str:
         opening = ["{" + small, rf"\begin{{longtable}}{{{shape}}}", caption + r" \\", *head, r"\endfirsthead"]
         lines = [*opening, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}"]
     else:
-        opening = [r"\begin{table*}", r"\centering", caption, small, rf"\begin{{tabular}}{{{shape}}}"]
+        opening = [r"\begin{table*}", r"\centering", caption + r"\smallskip", small, rf"\begin{{tabular}}{{{shape}}}"]
         lines = [*opening, *head, *body, r"\bottomrule", r"\end{tabular}", r"\end{table*}"]
     return "\n".join(lines) + "\n"
 
@@ -111,7 +112,7 @@ def _latex_cell(cell: str | Text) -> str:
     if isinstance(cell, str) or not cell["value"]:
         return for_latex(cell if isinstance(cell, str) else "–")
     value, low, high = (number(cell, name) for name in ("value", "ci_low", "ci_high"))
-    reach = [decimal(distance).removeprefix("0") for distance in (value - low, high - value)]
+    reach = [f"{d:,.0f}" if abs(value) >= 100 else decimal(d).removeprefix("0") for d in (value - low, high - value)]
     return f"${decimal(value)}{f'_{{-{reach[0]}}}^{{+{reach[1]}}}' if cell['ci_low'] else ''}$".replace(",", "{,}")
 
 
