@@ -151,12 +151,12 @@ def test_strength_agrees_with_scikit_image(photo):
 
 
 def test_a_study_records_each_conditions_strength(study):
-    study.dataset["noises"] = {"gaussian_noise": {"faint": {"sigma": 0.01}, "none": {"sigma": 0}}}
+    study.dataset["noises"] = {"gaussian_noise": {"faint": {"sigma": 0.01}, "nil": {"sigma": 0}}}
     study.config["shard_size"] = 3
     study.run_jobs()
-    faint, none = study.table("strength")
+    faint, nil = study.table("strength")
     assert float(faint["psnr"]) == pytest.approx(40, abs=0.2) and 0.9 < float(faint["ssim"]) < 1
-    assert (none["psnr"], none["ssim"], none["n"]) == ("inf", "1", "4")
+    assert (nil["psnr"], nil["ssim"], nil["n"]) == ("inf", "1", "4")
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def _best_model(view: View) -> Iterator[str]:
         ((model, mean),) = means.items()
         (clean,) = view.lead_rows("scores", model=model, noise=CLEAN, **PLAIN)
         yield f"There is no model to compare {model} with. Its {name} is {with_interval(clean)} on clean images,"
-        yield f"and {with_interval(mean)} over all degraded ones."
+        yield f"and {with_interval(mean)} averaged over the noises."
     elif means:
         best, rivals = _first(view, MODELS, sorted(means, key=lambda m: -view.direction(lead) * number(means[m])))
         if rivals:
