@@ -1,4 +1,4 @@
-# The demo: a small model on six photos and four exam pages, clean and degraded. About five minutes on 2 cores.
+# The demo: a small model on six photos and four exam pages, clean and degraded. About four minutes on 2 cores.
 # Edit it and run again: only what is new is computed. docs/config.md explains every key.
 
 seed: 0
@@ -37,3 +37,6 @@ models:               # see `murkbench list models`
 
 metrics:
   caption: [bleu, rouge_l, cider, similarity]
+
+analysis:
+  lead_metrics: {ocr: rouge_1}   # for the report's findings; this model's WER is above 1 even on clean pages

@@ -1,4 +1,4 @@
-"""Every analysis of 640 cells × 1,000 items, against a plain NumPy loop that gives only the scores' intervals."""
+"""640 cells × 1,000 items: our intervals, and then every analysis, against a plain NumPy loop for the intervals."""
 
 import os
 
@@ -15,6 +15,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.planted import analysed, planted_block
 
+from murkbench.analysis.intervals import Bootstrap
+from murkbench.analysis.resampling import Resampling
 from murkbench.tasks import TASKS
 
 ITEMS = RESAMPLES = 1000
@@ -31,8 +33,24 @@ def plain_loop(metric, cells):
     return np.array(intervals)
 
 
-rng, totals = np.random.default_rng(0), np.zeros(2)
-print(f"{'metric':10}{'loop':>8}{'ours':>8}{'ratio':>7}  largest gap between the bounds, in interval widths")
+def intervals(metric, cells):
+    answered = {place: np.column_stack([own, np.ones(ITEMS)]) for place, own in cells.items()}
+    bootstrap = Bootstrap(metric, answered, Resampling(range(ITEMS), 0, RESAMPLES))
+    rows = (bootstrap.estimate(output, place) for place in cells for output in metric.outputs)
+    return np.array([[row["ci_low"], row["ci_high"]] for row in rows])
+
+
+def timed(function, *arguments):
+    start = time.perf_counter()
+    return function(*arguments), time.perf_counter() - start
+
+
+def line(name, loop, ours, whole):
+    return f"{name:10}{loop:7.1f} s{ours:8.2f} s{loop / ours:6.1f} ×{whole:10.2f} s{loop / whole:6.1f} ×"
+
+
+rng, totals = np.random.default_rng(0), np.zeros(3)
+print(f"{'metric':10}{'loop':>9}{'intervals':>18}{'every analysis':>20}")
 for name in METRICS:
     metric = TASKS["caption"].metric(name)
     cells = {
@@ -40,12 +58,10 @@ for name in METRICS:
         for model in range(8)
         for condition in CONDITIONS
     }
-    block, start = planted_block(cells, metric=name), time.perf_counter()
-    rows = analysed(block)
-    middle = time.perf_counter()
-    theirs = plain_loop(metric, cells.values())
-    times = np.array([time.perf_counter() - middle, middle - start])
-    gap = np.abs(np.array([[row["ci_low"], row["ci_high"]] for row in rows("scores")]) - theirs) / np.diff(theirs)
-    print(f"{name:10}{times[0]:7.1f}s{times[1]:7.1f}s{times[0] / times[1]:7.1f}  {gap.max():.2f}", flush=True)
+    (theirs, loop), (ours, quick) = timed(plain_loop, metric, cells.values()), timed(intervals, metric, cells)
+    # The two draw different resamples.
+    assert (np.abs(ours - theirs) < 0.2 * np.diff(theirs)).all()
+    times = loop, quick, timed(analysed, planted_block(cells, metric=name))[1]
+    print(line(name, *times), flush=True)
     totals += times
-print(f"{'together':10}{totals[0]:7.1f}s{totals[1]:7.1f}s{totals[0] / totals[1]:7.1f}")
+print(line("together", *totals))

@@ -54,10 +54,12 @@ def theirs(folder: Path, url: str) -> list[str]:
     (folder / "task").mkdir()
     shutil.copy(shipped / "utils.py", folder / "task")
     rest = (shipped / "flickr30k_test.yaml").read_text().partition("test_split:")
-    source = f"dataset_path: parquet\ndataset_kwargs: {{data_files: {{test: {folder}/test.parquet}}}}\ntask: crops\n"
+    source = (
+        f"dataset_path: parquet\ndataset_kwargs: {{data_files: {{test: {folder}/test.parquet}}}}\ntask: local_flickr\n"
+    )
     (folder / "task/crops.yaml").write_text(source + "".join(rest[1:]))
     model = f"model_version=m,base_url={url},api_key=none,httpx_trust_env=False"
-    options = ["--model", "openai", "--model_args", model, "--tasks", "crops", "--include_path", "task"]
+    options = ["--model", "openai", "--model_args", model, "--tasks", "local_flickr", "--include_path", "task"]
     return [python, "-m", "lmms_eval", *options, "--output_path", "out"]
 
 
