@@ -8,6 +8,10 @@ from support.studies import StudyFolder
 
 import murkbench
 
+# Two workers share the cores, and a pool of threads stalls whenever one of them is pushed off its core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 SHARED = Path(__file__).parents[2] / "shared"
 # These need tests/cluster/with_slurm.sh or a real vLLM around them; docs/development.md has the commands.
 collect_ignore = [] if os.environ.get("MURKBENCH_TEST_SLURM") else ["cluster/test_slurm.py"]

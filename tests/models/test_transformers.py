@@ -126,7 +126,7 @@ def test_smolvlm_gives_the_reference_captions_of_real_photos(study, shared):
     }
     study.config["models"] = {"smolvlm-256m": {"processor": {"do_image_splitting": False}}}
     study.config["metrics"] = {"caption": ["similarity"]}
-    study.run()
+    study.run("--cores", "1")
     expected = json.loads((coco / "smolvlm_256m_clean.json").read_text())
     assert sum(row["text"].strip() == expected[f"{int(row['id']):012}.jpg"] for row in responses(study)) >= 22
     assert float(study.table()[0]["value"]) == pytest.approx(0.57, abs=0.01)

@@ -104,7 +104,7 @@ class StudyFolder:
     def run(self, *arguments, status=0, **options):
         """Run the real command through Snakemake, and give the number of requests that it sent."""
         process = self.start(*arguments, **options)
-        self.output = process.communicate(timeout=300)[0]
+        self.output = process.communicate(timeout=600)[0]
         assert process.returncode == status, self.output
         assert "Traceback" not in self.output
         return len(self.endpoint.take())
