@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINNED := --constraint constraints.txt
 
-.PHONY: setup demo test test-slurm lint constraints
+.PHONY: setup demo test test-slow test-slurm lint constraints
 
 setup: .venv/installed
 
@@ -18,7 +18,10 @@ demo: setup
 	$(BIN)/murkbench run
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 # Needs root and Debian's slurm-wlm and munge. The cluster lives in private namespaces.
 test-slurm: setup

@@ -115,6 +115,7 @@ def test_each_family_answers_through_its_catalogue_entry(study, entry, family):
     assert all((row["prompt_tokens"] is not None) == catalogue()[entry].get("takes_prompt", True) for row in rows)
 
 
+@pytest.mark.slow
 def test_smolvlm_gives_the_reference_captions_of_real_photos(study, shared):
     coco = shared / "data/coco"
     study.config["datasets"] = {

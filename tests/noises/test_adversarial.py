@@ -25,6 +25,7 @@ def label():
     return load_surrogate(Resolver(Path.cwd()).checkpoint(DEFAULT_SURROGATE)).label
 
 
+@pytest.mark.slow
 def test_pgd_stays_within_epsilon_and_beats_random_noise_of_that_size(photos, label):
     rng, fooled, by_chance = np.random.default_rng(0), 0, 0
     for photo in photos:
@@ -36,6 +37,7 @@ def test_pgd_stays_within_epsilon_and_beats_random_noise_of_that_size(photos, la
     assert fooled == 4 and by_chance <= 1
 
 
+@pytest.mark.slow
 def test_the_patch_keeps_to_its_square_and_beats_a_random_one(photos, label):
     rng, fooled, by_chance = np.random.default_rng(0), 0, 0
     for photo in photos:
