@@ -1,5 +1,6 @@
 """Losses from storing an image."""
 
+from functools import lru_cache
 from typing import Annotated
 
 import cv2
@@ -38,6 +39,7 @@ def pixelate(image: Pixels, *, scale: Annotated[Positive, Field(le=1)]) -> Pixel
     return cv2.cvtColor(widened, cv2.COLOR_RGBA2RGB).take(rows, axis=0)
 
 
+@lru_cache(maxsize=256)
 def _nearest(count: int, length: int) -> Pixels:
     indices = Image.fromarray(np.arange(count, dtype=np.int32)[None])
     return np.asarray(indices.resize((length, 1), Image.Resampling.NEAREST)).ravel()
