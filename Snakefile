@@ -1,12 +1,25 @@
-# The study is config.yaml, or the file given to `murkbench run` or to --configfile.
+# The study is Snakemake's config: config.yaml, the file given to `murkbench run` or --configfile, or a module's.
 
 from snakemake.utils import min_version
 
-from murkbench.cli.launch import Launch
+from murkbench.engine.launch import launch_of
 
 min_version("9.27")
 
-launch = Launch(workflow)
+launch = launch_of(workflow, config)
+
+RESULTS = launch.results
+RUN = launch.run_folder
+
+
+rule all:
+    """Every cell's predictions and scores, the tables, the figures and the report."""
+    input:
+        results=lambda wildcards: launch.before_all(),
+    output:
+        # New for each run, so that one with nothing to do still ends with the scores.
+        touch(f"{RUN}/all.done"),
+    localrule: True
 
 
 include: "rules/common.smk"
@@ -15,25 +28,3 @@ include: "rules/degrade.smk"
 include: "rules/infer.smk"
 include: "rules/score.smk"
 include: "rules/report.smk"
-
-
-onstart:
-    launch.start()
-
-
-onsuccess:
-    launch.succeed()
-
-
-onerror:
-    launch.fail()
-
-
-rule all:
-    default_target: True
-    input:
-        results=launch.paths(run.targets()),
-    output:
-        # New for each run, so that one with nothing to do still ends with the scores.
-        touch(f"{RUN}/all.done"),
-    localrule: True

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import cv2
 import skimage.data
+from murkbench.study.run import Run
 
 from murkbench.cli.common import WORKFLOW
 from murkbench.study.build import load_study
 from murkbench.study.plan import make_plan
-from murkbench.study.run import Run
 
 NOISES = ["low_light_noise", "page_blur", "perspective", "glass_blur", "zoom_blur", "shot_noise", "fog", "spatter"]
 SIZES = (16, 64)

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import skimage.data
+from murkbench.study.files import Files
 
 from murkbench.cli.common import WORKFLOW
 from murkbench.models.catalogue import catalogue
@@ -14,7 +15,6 @@ from murkbench.settings import parse_yaml
 from murkbench.store.files import FORMAT, write_json
 from murkbench.store.parquet import write_columns
 from murkbench.study.build import load_study
-from murkbench.study.files import Files
 from murkbench.study.grid import Cell
 from murkbench.tasks import TASKS
 

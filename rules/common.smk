@@ -1,59 +1,63 @@
-from murkbench.study.cluster import job_resources
+# There are two kinds of rule. A job such as `infer` starts what is costly once, and writes many files.
+# A file's rule, such as `predictions`, has that file as its output, and takes it from the job that makes it.
 
-run = launch.run
+from murkbench.shipped import WORKFLOW
+from murkbench.study.cluster import Needs
 
-RESULTS = launch.path(run.layout.root)
-RUN = launch.path(run.folder)
+CELL = "{model}/{dataset}/{task}/{prompt}/{noise}/{level}"
+# As a wildcard, the run's name gets into a SLURM job's comment, where a later run looks for it.
+ANY_RUN = f"{RESULTS}/runs/{{run}}"
+PLACING_LOGS = f"{{results}}/runs/{launch.folder.path.name}/placing"
+# A hard link costs no space, but some file systems have none.
+PUT_IN_PLACE = "(ln -f {params.staged:q} {output:q} || cp {params.staged:q} {output:q}) 2> {log:q}"
+RUN_JOB = "{params.command} --threads {threads} 2> {log:q}"
 
 
 wildcard_constraints:
+    results=launch.results_pattern,
     run="[^/]+",
-    job=r"\d+",
-    key="[0-9a-f]+",
+    model="[^/]+",
     dataset="[^/]+",
+    task="[^/]+",
+    prompt="[^/]+",
     noise="[^/]+",
     level="[^/]+",
+    metric=r"\w+",
+    key="[0-9a-f]+",
+    part=r"\d+",
+    table=launch.table_pattern,
+    exhibit=launch.exhibit_pattern,
 
 
-def command(script):
-    """A function, so that Snakemake reads no braces in it as wildcards."""
-    return lambda wildcards: launch.command(script)
+def maker_of(name):
+    """The input of a file's rule: the job that makes the file, or nothing while the file is current."""
+    return lambda wildcards: launch.before_file(wildcards.results, name.format(**wildcards))
 
 
-def of_job(inputs):
-    return lambda wildcards: launch.paths(inputs(int(wildcards.job)))
+def staged(name):
+    return lambda wildcards: launch.staged(name.format(**wildcards))
 
 
-def image_shard(wildcards):
-    names = (wildcards.dataset, wildcards.noise, wildcards.level, f"{wildcards.key}.parquet")
-    return run.missing_image_shards[run.layout.root.joinpath("degraded", *names)]
+def earlier_jobs(job):
+    return lambda wildcards: launch.before_job(job.format(**wildcards))
 
 
-def degrade_target(wildcards):
-    shard = image_shard(wildcards)
-    return f"{wildcards.dataset}:{shard.condition}:{shard.shard}"
+def command(job):
+    return lambda wildcards: launch.command(job.format(**wildcards))
 
 
-def degrade_inputs(wildcards):
-    return launch.paths(run.missing_pack(image_shard(wildcards).dataset))
+def threads_of(job):
+    return lambda wildcards: launch.threads(job.format(**wildcards))
 
 
-def model_of(wildcards):
-    return run.model_settings(int(wildcards.job))
-
-
-def resources_of(model=lambda wildcards: None):
-    """A rule's resources, from the model's settings or else from the config's `cluster`."""
+def resources_of(job):
+    """A job's resources, from its model's settings or else from the config's `cluster`."""
 
     def resource(name):
-        return lambda wildcards, attempt: job_resources(run.plan.study.cluster, model(wildcards), attempt)[name]
+        return lambda wildcards, attempt: launch.needs(job.format(**wildcards)).resources(attempt)[name]
 
-    return {name: resource(name) for name in job_resources(run.plan.study.cluster, None, 1)}
-
-
-def cpu_threads(locally):
-    return lambda wildcards: launch.threads(None, locally)
+    return {name: resource(name) for name in Needs().resources(1)}
 
 
-def inference_environment(wildcards):
-    return f"{workflow.basedir}/envs/{model_of(wildcards).environment}.yaml"
+def environment_of(job):
+    return lambda wildcards: f"{WORKFLOW}/envs/{launch.needs(job.format(**wildcards)).environment}.yaml"

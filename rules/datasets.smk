@@ -1,17 +1,22 @@
+PACK = "pack/{dataset}"
+
+
 rule pack:
     """Unpack or render the images of a dataset that has no image files."""
+    input:
+        earlier_jobs(PACK),
     output:
         originals=f"{RESULTS}/datasets/{{dataset}}/{{key}}.zip",
     log:
-        f"{RUN}/pack/{{dataset}}-{{key}}.log",
+        f"{RUN}/{PACK}-{{key}}.log",
     benchmark:
-        f"{RUN}/pack/{{dataset}}-{{key}}.tsv"
+        f"{RUN}/{PACK}-{{key}}.tsv"
     conda:
         "../envs/core.yaml"
-    threads: cpu_threads(locally=4)
+    threads: threads_of(PACK)
     resources:
-        **resources_of(),
+        **resources_of(PACK),
     params:
-        command=command("pack"),
+        command=command(PACK),
     shell:
-        "{params.command} {wildcards.dataset} --threads {threads} 2> {log:q}"
+        RUN_JOB

@@ -1,47 +1,69 @@
+DEGRADE = "degrade/{dataset}/{part}"
+DEGRADED = "degraded/{dataset}/{noise}/{level}/{key}.parquet"
+MEASURE = "measure/{dataset}"
+
+
 rule degrade:
-    """Store one shard of a dataset under one condition."""
+    """Store many shards of a dataset's degraded images."""
     input:
-        originals=degrade_inputs,
+        earlier_jobs(DEGRADE),
     output:
-        images=f"{RESULTS}/degraded/{{dataset}}/{{noise}}/{{level}}/{{key}}.parquet",
+        receipt=touch(f"{ANY_RUN}/{DEGRADE}.done"),
     log:
-        f"{RUN}/degrade/{{dataset}}-{{noise}}-{{level}}-{{key}}.log",
+        f"{ANY_RUN}/{DEGRADE}.log",
     benchmark:
-        f"{RUN}/degrade/{{dataset}}-{{noise}}-{{level}}-{{key}}.tsv"
+        f"{ANY_RUN}/{DEGRADE}.tsv"
     conda:
         "../envs/core.yaml"
-    threads: cpu_threads(locally=1)
+    threads: threads_of(DEGRADE)
     resources:
-        **resources_of(),
+        **resources_of(DEGRADE),
     params:
-        command=command("degrade"),
-        target=degrade_target,
+        command=command(DEGRADE),
     shell:
-        "{params.command} {params.target} --threads {threads} 2> {log:q}"
+        RUN_JOB
+
+
+rule degraded:
+    """One shard of a dataset under one condition."""
+    input:
+        maker_of(DEGRADED),
+    output:
+        f"{{results}}/{DEGRADED}",
+    log:
+        f"{PLACING_LOGS}/{DEGRADED}.log",
+    priority: 1
+    localrule: True
+    conda:
+        "../envs/core.yaml"
+    params:
+        staged=staged(DEGRADED),
+    shell:
+        PUT_IN_PLACE
 
 
 rule degraded_sets:
     """Store every degraded set of the study, even those that no request needs. Asks no model."""
     input:
-        images=lambda wildcards: launch.paths(list(run.missing_image_shards)),
+        lambda wildcards: launch.before_degraded_sets(),
     localrule: True
 
 
 rule measure:
     """Measure the strength of a dataset's conditions."""
     input:
-        images=of_job(run.measuring_inputs),
+        earlier_jobs(MEASURE),
     output:
-        receipt=touch(f"{RUN}/measure/{{job}}.done"),
+        receipt=touch(f"{ANY_RUN}/{MEASURE}.done"),
     log:
-        f"{RUN}/measure/{{job}}.log",
+        f"{ANY_RUN}/{MEASURE}.log",
     benchmark:
-        f"{RUN}/measure/{{job}}.tsv"
+        f"{ANY_RUN}/{MEASURE}.tsv"
     conda:
         "../envs/core.yaml"
     resources:
-        **resources_of(),
+        **resources_of(MEASURE),
     params:
-        command=command("measure"),
+        command=command(MEASURE),
     shell:
-        "{params.command} {wildcards.job} 2> {log:q}"
+        RUN_JOB

@@ -1,37 +1,60 @@
+INFER = "infer/{model}/{part}"
+ASSEMBLE = "assemble/{model}"
+PREDICTIONS = f"predictions/{CELL}/{{key}}.jsonl"
+
+
 rule infer:
     """Load one model, and put the responses that are missing into the journal."""
     input:
-        images=of_job(run.inference_inputs),
+        earlier_jobs(INFER),
     output:
-        # As a wildcard, the run's name gets into the SLURM job's comment, where a later run looks for it.
-        receipt=touch(f"{RESULTS}/runs/{{run}}/infer/{{job}}.done"),
+        receipt=touch(f"{ANY_RUN}/{INFER}.done"),
     log:
-        f"{RESULTS}/runs/{{run}}/infer/{{job}}.log",
+        f"{ANY_RUN}/{INFER}.log",
     benchmark:
-        f"{RESULTS}/runs/{{run}}/infer/{{job}}.tsv"
+        f"{ANY_RUN}/{INFER}.tsv"
     conda:
-        inference_environment
-    threads: lambda wildcards: launch.threads(model_of(wildcards), locally=4)
+        environment_of(INFER)
+    threads: threads_of(INFER)
     resources:
-        **resources_of(model_of),
+        **resources_of(INFER),
     params:
-        command=command("infer"),
+        command=command(INFER),
     shell:
-        "{params.command} {wildcards.job} --threads {threads} 2> {log:q}"
+        RUN_JOB
 
 
 rule assemble:
-    """Write one model's missing shards under predictions/ from the journal."""
+    """Write one model's missing prediction shards from the journal."""
     input:
-        answers=of_job(run.assembly_inputs),
+        earlier_jobs(ASSEMBLE),
     output:
-        receipt=touch(f"{RUN}/assemble/{{job}}.done"),
+        receipt=touch(f"{RUN}/{ASSEMBLE}.done"),
     log:
-        f"{RUN}/assemble/{{job}}.log",
+        f"{RUN}/{ASSEMBLE}.log",
+    priority: 1
     localrule: True
     conda:
         "../envs/core.yaml"
     params:
-        command=command("assemble"),
+        command=command(ASSEMBLE),
     shell:
-        "{params.command} {wildcards.job} 2> {log:q}"
+        RUN_JOB
+
+
+rule predictions:
+    """One shard of a cell's raw responses."""
+    input:
+        maker_of(PREDICTIONS),
+    output:
+        f"{{results}}/{PREDICTIONS}",
+    log:
+        f"{PLACING_LOGS}/{PREDICTIONS}.log",
+    priority: 1
+    localrule: True
+    conda:
+        "../envs/core.yaml"
+    params:
+        staged=staged(PREDICTIONS),
+    shell:
+        PUT_IN_PLACE

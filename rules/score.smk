@@ -1,19 +1,42 @@
+SCORE = "score/{model}/{dataset}/{task}"
+SCORES = f"scores/{CELL}/{{metric}}-{{key}}.parquet"
+
+
 rule score:
-    """Write the missing statistics of one dataset and task under scores/."""
+    """Score one model's cells of a dataset and task."""
     input:
-        predictions=of_job(run.scoring_inputs),
+        earlier_jobs(SCORE),
     output:
-        receipt=touch(f"{RUN}/score/{{job}}.done"),
+        receipt=touch(f"{ANY_RUN}/{SCORE}.done"),
     log:
-        f"{RUN}/score/{{job}}.log",
+        f"{ANY_RUN}/{SCORE}.log",
     benchmark:
-        f"{RUN}/score/{{job}}.tsv"
+        f"{ANY_RUN}/{SCORE}.tsv"
+    priority: 1
     conda:
         "../envs/metrics.yaml"
-    threads: cpu_threads(locally=2)
+    threads: threads_of(SCORE)
     resources:
-        **resources_of(),
+        **resources_of(SCORE),
     params:
-        command=command("score"),
+        command=command(SCORE),
     shell:
-        "{params.command} {wildcards.job} 2> {log:q}"
+        RUN_JOB
+
+
+rule scores:
+    """One metric's statistics for each item of a cell."""
+    input:
+        maker_of(SCORES),
+    output:
+        f"{{results}}/{SCORES}",
+    log:
+        f"{PLACING_LOGS}/{SCORES}.log",
+    priority: 1
+    localrule: True
+    conda:
+        "../envs/core.yaml"
+    params:
+        staged=staged(SCORES),
+    shell:
+        PUT_IN_PLACE

@@ -22,8 +22,8 @@ def test_the_conda_environments_have_the_same_pins(name):
 
 
 def test_planning_loads_no_heavy_library():
-    heavy = "{'torch', 'transformers', 'albumentations', 'matplotlib', 'nltk', 'pyarrow'}"
-    code = f"import sys, murkbench.cli.launch; print({heavy} & set(sys.modules))"
+    heavy = "{'torch', 'transformers', 'albumentations', 'matplotlib', 'nltk', 'pyarrow', 'pandas'}"
+    code = f"import sys, murkbench.cli, murkbench.engine.launch; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

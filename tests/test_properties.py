@@ -20,7 +20,6 @@ from murkbench.errors import MurkbenchError
 from murkbench.metrics.accuracy import judge
 from murkbench.store.keys import key_of
 from murkbench.store.layout import slug
-from murkbench.study.config import load_config
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

@@ -109,7 +109,7 @@ def test_nothing_is_left_out_in_silence(read):
 def test_extra_columns_splits_and_chosen_columns(read):
     table = "pic,said,split,Light Level\na.jpg,A dog,test,dim\na.jpg,A pup,test,dim\nb.jpg,A cat,train,bright\n"
     (item,) = read(table, split="test", columns={"image": "pic", "references": "said"}).items
-    assert (item.id, item.references, item.extra) == ("a.jpg", ("A dog", "A pup"), {"light_level": "dim"})
+    assert (item.id, item.references, item.metadata) == ("a.jpg", ("A dog", "A pup"), {"light_level": "dim"})
     with pytest.raises(MurkbenchError, match="Did you mean 'test'"):
         read(KARPATHY, split="tset")
 
@@ -140,7 +140,7 @@ def test_real_files_in_two_formats_agree_and_nocaps_keeps_its_domains(shared, cl
         == read_annotations(data / "flickr8k/Flickr8k.token.txt").items
     )
     domains = Counter(
-        item.extra["domain"] for item in read_annotations(data / "formats/nocaps_val_4500_captions.json").items
+        item.metadata["domain"] for item in read_annotations(data / "formats/nocaps_val_4500_captions.json").items
     )
     assert domains == {"in-domain": 417, "near-domain": 2670, "out-domain": 1413}
     assert "holds no captions" in cli("dataset", data / "formats/blip_nocaps_val.json")[2]

@@ -44,7 +44,7 @@ def test_embedded_images_are_the_same_items_as_their_files(study, captions):
     study.config["datasets"]["photos"] = study.dataset = {**study.dataset, "annotations": "photos.bin", "images": None}
     assert study.run_jobs() == 0
     assert study.values() == from_files
-    assert study.last_plan.study.datasets["photos"].items[0].extra == {"domain": "near"}
+    assert study.last_plan.grid.datasets["photos"].items[0].metadata == {"domain": "near"}
 
 
 def test_a_folder_of_splits(study):

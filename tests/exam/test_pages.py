@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import pytest
 
-from murkbench.cli.common import ready_studies
 from murkbench.datasets.inspection import typeset_item
 from murkbench.datasets.questions import read_questions
 from murkbench.errors import MurkbenchError
@@ -17,6 +16,7 @@ from murkbench.pages.generator import generate
 from murkbench.pages.pieces import TypesetError
 from murkbench.pages.typeset import checked_size, compose, render
 from murkbench.settings import parse_yaml
+from murkbench.shipped import ready_studies
 from murkbench.store.manifest import Manifest
 
 SMALL = {"width": 5, "height": 4, "margin": 0.3, "dpi": 50}
@@ -95,15 +95,15 @@ def test_the_exam_study_has_the_papers_mix(shared, study):
     (study.root / "data").symlink_to(shared / "data")
     study.config = config | {"models": study.config["models"]}
     plan = study.plan()
-    (dataset,) = plan.study.datasets.values()
-    assert Counter(item.extra["group"] for item in dataset.items) == {
+    (dataset,) = plan.grid.datasets.values()
+    assert Counter(item.metadata["group"] for item in dataset.items) == {
         "reading": 396,
         "maths_choice": 240,
         "maths_free": 84,
     }
-    assert sum(item.extra["figure"] == "yes" for item in dataset.items) == 107
+    assert sum(item.metadata["figure"] == "yes" for item in dataset.items) == 107
     assert {(item.width, item.height) for item in dataset.items} == {(2550, 3300)}
-    assert sum(job.requests for job in plan.inference) == 720 * 22 * 2
+    assert plan.requests_missing == 720 * 22 * 2
 
 
 @pytest.mark.parametrize(
@@ -237,7 +237,7 @@ def test_tesseract_reads_clean_pages_and_loses_blurred_ones(study, tesseract):
     clean, blurred = (float(row["value"]) for row in study.table())
     assert clean < 0.05 and blurred > 0.8
     dataset |= {"decoding": {"temperature": 1}, "prompts": ["read"]}
-    assert not study.plan().inference
+    assert not study.plan().batches
 
 
 def test_a_missing_tesseract_is_named(study, monkeypatch):

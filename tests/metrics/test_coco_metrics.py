@@ -201,7 +201,7 @@ def test_auto_is_resolved_once_and_named_in_the_signature(study, fake_java):
     study.run_jobs()
     assert "tok:nltk" in study.table()[0]["signature"]
     fake_java("exit 1")
-    assert not study.plan().scoring
+    assert not study.plan().unscored
 
 
 def test_spice_preflight_and_parsing(study, fake_java):

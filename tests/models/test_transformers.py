@@ -70,7 +70,7 @@ def test_a_checkpoint_overwritten_after_planning_is_refused(local):
     plan = local.plan()
     tiny_models.save(tiny_models.llava_next, local.root / "checkpoints/best", seed=1)
     with pytest.raises(MurkbenchError, match="changed after this run was planned"):
-        infer(plan, "0", 1)
+        infer(plan.grid.layout, plan.batches, 1)
 
 
 @pytest.mark.parametrize("decoding", [{}, {"temperature": 1.5, "top_k": 20, "top_p": 0.9}, {"beams": 2}])

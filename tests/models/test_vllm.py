@@ -2,17 +2,15 @@
 
 import signal
 import subprocess
-import sys
 import threading
 
 import pytest
 from support.endpoint import hold_after
 from support.studies import alive, wait_until
 
-from murkbench.cli.common import WORKFLOW
 from murkbench.errors import MurkbenchError
 from murkbench.jobs.infer import infer
-from murkbench.study.run import Run
+from murkbench.study.plan import inference_parts
 
 
 @pytest.fixture
@@ -58,7 +56,7 @@ def test_server_flags_are_part_of_the_model_and_resources_are_not(served, change
     served.config["models"] = {"m": served.on_vllm("m")}
     served.run_jobs()
     served.config["models"]["m"] |= change
-    assert sum(job.requests for job in served.plan().inference) == requests
+    assert served.plan().requests_missing == requests
 
 
 @pytest.mark.parametrize("max_tokens", [95, 8192])
@@ -75,7 +73,10 @@ def test_two_jobs_on_one_node_keep_their_servers_apart_and_full(served, listen):
     together = threading.Barrier(12, timeout=60)
     served.endpoint.fault = lambda body: [together.wait()].clear()
     plan = served.plan()
-    jobs = [threading.Thread(target=infer, args=(plan, str(index), 1)) for index in range(2)]
+    jobs = [
+        threading.Thread(target=infer, args=(plan.grid.layout, part, 1))
+        for (part,) in inference_parts(plan.batches).values()
+    ]
     for step in (threading.Thread.start, threading.Thread.join):
         for job in jobs:
             step(job)
@@ -113,13 +114,11 @@ def test_a_server_that_dies_midway_fails_the_job_and_loses_no_answer(served):
 def test_a_job_that_is_stopped_or_killed_takes_its_server_with_it(served, number, fault):
     served.config["models"] = {"m": served.on_vllm("m", fault, concurrency=2)}
     release, _, held = hold_after(served.endpoint, 3)
-    run = Run(served.plan())
-    run.start(served.resolver)
-    job = subprocess.Popen([sys.executable, "-P", WORKFLOW / "workflow/scripts/infer.py", run.plan_file, "0"])
-    wait_until(lambda: len(held) == 2)
-    job.send_signal(number)
-    assert job.wait(60) != 0
-    wait_until(lambda: not alive(served.servers()[0]["pids"]))
-    run.finish()
+    with served.inference_command() as command:
+        job = subprocess.Popen(command)
+        wait_until(lambda: len(held) == 2)
+        job.send_signal(number)
+        assert job.wait(60) != 0
+        wait_until(lambda: not alive(served.servers()[0]["pids"]))
     release.set()
-    assert served.plan().inference[0].requests == 12 - 3
+    assert served.plan().requests_missing == 12 - 3

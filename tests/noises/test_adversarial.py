@@ -73,4 +73,4 @@ def test_another_surrogate_is_another_condition(study):
     assert study.run_jobs() == 8
     assert float(study.table("strength")[0]["psnr"]) > 20 * np.log10(255 / 2)
     study.dataset["noises"] = {"adversarial": ["low"]}
-    assert study.plan().inference[0].requests == 4
+    assert study.plan().requests_missing == 4

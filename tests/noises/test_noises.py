@@ -129,11 +129,12 @@ def test_pixels_do_not_depend_on_order_shards_or_workers(study):
         study.config["shard_size"] = shard_size
         study.dataset |= {"limit": None, "ids": ids, "noises": {name: [3] for name in CHEAP}}
         plan = study.plan()
-        digests = {}
-        for shard in plan.shards_to_store(plan.inference[0]):
-            degrade(plan, f"photos:{shard.condition}:{shard.shard}", workers)
-            digests |= {(shard.condition, image.id): image.pixels for image in read_images(plan.image_path(shard))}
-            plan.image_path(shard).unlink()
+        digests, shards = {}, plan.images_to_store(plan.batches)
+        degrade(plan.grid.layout, shards, workers)
+        for shard in shards:
+            path = study.results / shard.name
+            digests |= {(shard.condition.noise, image.id): image.pixels for image in read_images(path)}
+            path.unlink()
         return digests
 
     whole = stored(256, 1, None)

@@ -32,7 +32,7 @@ def dim(image, rng, strength):
 def define(study, definition, levels=None):
     study.config["noises"] = {"mine": definition}
     study.dataset["noises"] = {"mine": levels}
-    return study.plan().study.datasets["photos"].conditions[1:]
+    return study.plan().grid.datasets["photos"].conditions[1:]
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_a_file_among_a_functions_parameters_counts_by_its_content(study):
     (study.root / "mask.txt").write_text("1")
     (before,) = define(study, {"function": "own.py:same", "levels": {1: {"masks": ["mask.txt"]}}})
     (study.root / "mask.txt").write_text("2")
-    assert study.plan().study.datasets["photos"].conditions[1].key != before.key
+    assert study.plan().grid.datasets["photos"].conditions[1].key != before.key
 
 
 def test_a_function_that_returns_floats_is_refused(study):

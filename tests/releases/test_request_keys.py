@@ -67,10 +67,5 @@ def test_requests_have_the_keys_of_the_first_release(study, monkeypatch, case):
     study.config |= {"models": {"m": model}, "noises": {"lift": {"function": "own.py:lift"}}}
     study.dataset |= dataset
 
-    plan = study.plan()
-    requests = {
-        (*plan.files.journal(cell).parts[-2:], name)
-        for cell in plan.study.cells
-        for name in plan.files.request_items(cell)
-    }
+    requests = {(cell.model.key, cell.group, name) for cell in study.plan().cells for name in cell.requests}
     assert [len(requests), key_of(sorted(requests))] == PINNED[case]

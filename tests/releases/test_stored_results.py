@@ -39,26 +39,23 @@ def test_stored_results_open_with_no_request(released, deleted):
     stored = released.table()
     for folder in deleted:
         shutil.rmtree(released.results / folder)
-    assert released.run_jobs() == 0 and released.last_plan.has_work == bool(deleted)
+    assert released.run_jobs() == 0 and bool(released.last_plan.unassembled) == bool(deleted)
+    assert not released.plan().unscored
     assert len(stored) > 50 and includes(released.table(), stored)
 
 
 def test_a_stored_bundle_gives_its_tables(released, tmp_path):
-    from murkbench.report.tidy import write_tables
-    from murkbench.store.layout import Layout
-    from murkbench.study.bundle import unpack_statistics
-
-    collected = unpack_statistics(released.root / "bundle.zip", tmp_path / "unpacked")
-    write_tables(collected, tmp_path / "unpacked", Layout(tmp_path))
-    assert includes(read_csv(tmp_path / "tables/scores.csv"), released.table())
+    assert main(["figures", str(released.root / "bundle.zip"), "-o", str(tmp_path / "drawn")]) == 0
+    for table in released.results.glob("tables/*.csv"):
+        assert includes(read_csv(tmp_path / "drawn/tables" / table.name), read_csv(table)), table.name
 
 
 @pytest.mark.parametrize("pattern", ["lock.json", "journal/*/*/*.jsonl"])
 def test_a_newer_format_is_refused_before_any_request(released, pattern):
     shutil.rmtree(released.results / "predictions")
     path = next(released.results.glob(pattern))
-    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
-    with pytest.raises(MurkbenchError, match=r"format 99.*Upgrade murkbench"):
+    path.write_text(path.read_text().replace('"format": ', '"format": 9'))
+    with pytest.raises(MurkbenchError, match=r"format 9\d.*Upgrade murkbench"):
         released.run_jobs()
     assert not released.endpoint.take()
 

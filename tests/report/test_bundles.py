@@ -95,7 +95,8 @@ def test_a_study_with_a_tolerated_failure_is_exported_and_can_be_run_in_part(stu
         assert sum("rouge_l-" in name for name in archive.namelist()) == 3
     study.config["models"]["second"] = study.served("second")
     assert study.run_jobs("model=second") == 12
-    assert {row["model"] for row in study.table()} == {"second"}
+    counts = [(row["model"], row["n"], "failed:1" in row["signature"]) for row in study.table()]
+    assert counts == [("first", "3", True), *[("first", "4", False)] * 2, *[("second", "4", False)] * 3]
 
 
 def test_a_bundle_holds_a_noises_function_and_the_file_that_it_is_given(study, exported):

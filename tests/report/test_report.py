@@ -119,10 +119,9 @@ def test_markdown_shows_text_as_text():
 
 
 def test_a_deleted_figure_is_drawn_again(finished):
-    from murkbench.study.run import Run
 
-    assert not Run(finished.plan()).outdates_tables
+    assert finished.is_drawn()
     figure = finished.results / "figures/photos/levels.pdf"
     moved = figure.rename(figure.with_suffix(".moved"))
-    assert Run(finished.plan()).outdates_tables
+    assert not finished.is_drawn()
     moved.rename(figure)

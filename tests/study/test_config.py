@@ -1,10 +1,10 @@
 import pytest
 from support.studies import write_image
 
-from murkbench.cli.common import ready_studies
 from murkbench.errors import MurkbenchError
-from murkbench.study.build import load_study
-from murkbench.study.config import load_config
+from murkbench.shipped import ready_studies
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
 from murkbench.study.forecast import study_warnings
 
 CONFIG = """\
@@ -99,7 +99,7 @@ def test_a_fault_is_named(edited, cli, old, new, expected):
     ],
 )
 def test_levels_are_named_ranked_and_described(edited, written, expected):
-    clean, *degraded = load_study(edited("[low]", written))[0].datasets["photos"].conditions
+    clean, *degraded = load_grid(Source.read(edited("[low]", written)))[0].datasets["photos"].conditions
     assert (clean.noise, clean.level, clean.rank) == ("clean", "0", 0)
     assert [(condition.level, condition.rank, condition.params) for condition in degraded] == expected
 
@@ -121,7 +121,7 @@ def test_a_folder_with_a_catalogue_name_must_be_written_as_a_path(study):
 def test_subsets_nest_and_follow_the_seed(study):
     def ids(limit, seed=0):
         study.dataset["limit"], study.config["seed"] = limit, seed
-        return [item.id for item in study.plan().study.datasets["photos"].items]
+        return [item.id for item in study.plan().grid.datasets["photos"].items]
 
     assert ids(2) == ids(5)[:2] == ids(None)[:2]
     assert ids(None) != ids(None, seed=1)
@@ -130,7 +130,7 @@ def test_subsets_nest_and_follow_the_seed(study):
 def test_ids_select_by_id_or_file_name(study):
     (study.root / "ids.txt").write_bytes(b"\xef\xbb\xbf1.png\r\n\r\n4\r\n")
     study.dataset["ids"] = "ids.txt"
-    assert {item.id for item in study.plan().study.datasets["photos"].items} == {"1", "4"}
+    assert {item.id for item in study.plan().grid.datasets["photos"].items} == {"1", "4"}
 
 
 def test_all_unreadable_images_are_listed_and_skipping_is_counted(study):
@@ -150,18 +150,18 @@ def test_all_unreadable_images_are_listed_and_skipping_is_counted(study):
 def test_plan_warns_when_a_noise_would_fade_on_large_images(study):
     study.dataset["limit"] = None
     write_image(study.root / "images/0.png", 0, (4000, 100))
-    assert "shrinks away gaussian_noise" in study_warnings(study.plan().study)[0]
+    assert "shrinks away gaussian_noise" in study_warnings(study.plan().grid)[0]
     study.dataset["resize"] = 640
-    assert not study_warnings(study.plan().study)
+    assert not study_warnings(study.plan().grid)
     study.dataset |= {"resize": None, "noises": ["contrast"]}
-    assert not study_warnings(study.plan().study)
+    assert not study_warnings(study.plan().grid)
 
 
 @pytest.mark.parametrize("name", ready_studies())
 def test_init_writes_a_valid_config_and_overwrites_nothing(tmp_path, monkeypatch, cli, name):
     monkeypatch.chdir(tmp_path)
     assert cli("init", name)[0] == 0
-    assert load_config(tmp_path / "config.yaml").datasets
+    assert Source.read(tmp_path / "config.yaml").validated().datasets
     assert name in cli("list", "studies")[1]
     status, _, errors = cli("init", name)
     assert status == 2 and "exists already" in errors

@@ -52,7 +52,7 @@ def test_a_design_sends_only_its_own_requests_and_keeps_every_row(study, additio
 def test_a_combination_is_applied_in_physical_order_however_it_is_written(study, sent):
     study.dataset |= {"noises": None, "limit": 1, "factorial": {"jpeg_compression": [0, 5], "gaussian_blur": [0, 2]}}
     assert study.run_jobs() == 4
-    original = murkbench.load_image(study.last_plan.study.datasets["photos"].items[0].file)
+    original = murkbench.load_image(study.last_plan.grid.datasets["photos"].items[0].file)
     wanted = murkbench.degrade(murkbench.degrade(original, "gaussian_blur", 2), "jpeg_compression", 5)
     assert any(np.array_equal(pixels(body), wanted) for body in sent)
     assert study.values()[-1][:2] == ("gaussian_blur+jpeg_compression", "2+5")

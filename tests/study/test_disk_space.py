@@ -1,7 +1,5 @@
 import pytest
 
-from murkbench.study.run import Run
-
 
 def stored(study):
     return {path for path in study.results.rglob("*") if path.is_file()}
@@ -29,7 +27,9 @@ def test_clean_only_lists_unless_told_to_delete(shrunk, cli):
 def test_what_clean_deletes_costs_no_request(shrunk, cli):
     assert cli("clean", shrunk.write(), "--delete")[0] == 0
     assert not (shrunk.results / "predictions/second").exists() and (shrunk.results / "scores/notes.json").exists()
-    assert len(list(shrunk.results.glob("degraded/**/*.parquet"))) == 2 and not Run(shrunk.plan()).outdates_tables
+    assert len(list(shrunk.results.glob("degraded/**/*.parquet"))) == 2 and not shrunk.new_run().ask(
+        "tables/scores.csv"
+    )
     shrunk.config["models"]["second"] = shrunk.served("second")
     shrunk.dataset["noises"] = {"gaussian_noise": [1, 5]}
     assert shrunk.run_jobs() == 0
@@ -42,17 +42,13 @@ def test_responses_go_only_when_named(shrunk, cli):
 
 
 def test_nothing_is_deleted_under_a_live_run(shrunk, cli):
-    run = Run(shrunk.plan())
-    run.start(shrunk.resolver)
-    before = stored(shrunk)
-    try:
+    with shrunk.new_run().started([]):
+        before = stored(shrunk)
         assert cli("clean", shrunk.write(), "--delete")[0] == 2 and stored(shrunk) == before
-    finally:
-        run.finish()
 
 
 def test_plan_warns_when_the_images_will_not_fit(study, cli, monkeypatch):
-    monkeypatch.setattr("murkbench.cli.plan.free_bytes", lambda _: 20_000)
+    monkeypatch.setattr("murkbench.study.forecast.free_bytes", lambda _: 20_000)
     assert "Set `keep_images: false`" in cli("plan", study.write())[2]
     study.config["keep_images"] = False
     assert cli("plan", study.write())[2] == ""

@@ -6,7 +6,7 @@ from support.studies import StudyFolder
 
 from murkbench.datasets.annotations import read_annotations
 from murkbench.errors import MurkbenchError
-from murkbench.study.config import load_config
+from murkbench.study.config import Source
 
 NAME = "../../up/$(touch ran)`touch ran`; touch ran #'\"{x} * é"
 ASCII = {"LC_ALL": "POSIX", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -42,7 +42,7 @@ def test_names_stay_inside_results_and_reach_no_shell(endpoint, tmp_path):
 def test_a_config_past_a_limit_or_with_a_hidden_fault_is_refused(tmp_path, text, message):
     (tmp_path / "config.yaml").write_text(text)
     with pytest.raises(MurkbenchError, match=message):
-        load_config(tmp_path / "config.yaml")
+        Source.read(tmp_path / "config.yaml").validated()
 
 
 @pytest.mark.parametrize("depth", [150, 100_000])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from support.endpoint import reply
@@ -9,8 +10,8 @@ from support.studies import write_image
 
 from murkbench.errors import MurkbenchError
 from murkbench.jobs.infer import infer
-from murkbench.study.build import load_study
-from murkbench.study.run import Run
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
 
 MODEL, DATASET = "models.first", "datasets.photos"
 
@@ -57,7 +58,7 @@ def test_a_change_sends_exactly_the_requests_it_alters(study, keep_images, key, 
     study.config["keep_images"] = keep_images
     assert study.run_jobs() == 12
     change(study, key, study.served("second") if key == "models.second" else value)
-    assert sum(job.requests for job in study.plan().inference) == requests
+    assert study.plan().requests_missing == requests
     assert study.run_jobs() == requests
     incremental = study.table()
 
@@ -83,7 +84,7 @@ def test_a_changed_reference_only_rescores(study):
     before = study.values()
     study.captions = {number: ["cats on the grass"] for number in study.captions}
     assert study.run_jobs() == 0
-    assert not study.last_plan.assembly
+    assert not study.last_plan.unassembled
     assert study.values() != before
 
 
@@ -91,7 +92,7 @@ def test_a_new_model_rescores_no_finished_cell(study):
     study.run_jobs()
     study.config["models"]["second"] = study.served("second")
     plan = study.plan()
-    assert {plan.study.cells[cell].model for job in plan.scoring for cell in job.cells} == {"second"}
+    assert {cell.model.name for cell in plan.unscored} == {"second"}
 
 
 def test_one_image_is_asked_about_once_wherever_it_appears(study):
@@ -100,7 +101,7 @@ def test_one_image_is_asked_about_once_wherever_it_appears(study):
     study.config["datasets"]["again"] = dict(study.dataset)
     study.config["shard_size"] = 1
     study.config["models"]["first"]["requests_per_job"] = 4
-    assert [job.requests for job in study.plan().inference] == [4, 4, 4, 3]
+    assert [job.requests for job in study.plan().batches] == [4, 4, 4, 3]
     assert study.run_jobs() == 5 * 3
     assert {row["n"] for row in study.table()} == {"6"}
 
@@ -132,7 +133,7 @@ def test_responses_deleted_on_purpose_take_their_scores_with_them(study):
 
 def test_a_job_run_again_asks_nothing(study):
     study.run_jobs()
-    infer(study.last_plan, "0", 1)
+    infer(study.last_plan.grid.layout, study.last_plan.batches, 1)
     assert not study.endpoint.take()
 
 
@@ -141,15 +142,15 @@ def test_an_image_changed_during_a_run_is_not_sent_under_its_old_key(study):
     plan = study.plan()
     write_image(study.root / "images/3.png", seed=99)
     with pytest.raises(MurkbenchError, match=r"3\.png changed after this run was planned"):
-        infer(plan, "0", 1)
+        infer(plan.grid.layout, plan.batches, 1)
 
 
 def test_a_new_run_withdraws_the_plan_of_jobs_still_queued(study):
-    earlier = Run(study.plan())
-    earlier.start(study.resolver)
-    earlier.finish()
-    study.run_jobs()
-    assert not earlier.plan_file.exists()
+    with study.inference_command() as queued:
+        pass
+    study.run_jobs("noise=clean")
+    job = subprocess.run(queued, capture_output=True, text=True)
+    assert job.returncode == 1 and "a later run has taken over" in job.stderr and not study.endpoint.take()
 
 
 def test_only_runs_a_part_and_keeps_finished_cells_in_the_tables(study):
@@ -193,7 +194,7 @@ def test_plan_reports_cached_and_missing_requests_and_computes_nothing(study, cl
 
 def test_a_hub_commit_is_locked_until_asked_to_move(study, monkeypatch):
     def key(update_lock=False):
-        loaded, resolver = load_study(study.write(), update_lock=update_lock)
+        loaded, resolver = load_grid(Source.read(study.write()), update_lock=update_lock)
         resolver.save()
         return loaded.models["smolvlm-256m"].key
 
@@ -216,7 +217,7 @@ def test_keys_are_the_same_as_in_every_release(study):
     study.config["models"]["local"] = {"model": "some/model", "revision": "c" * 40}
     study.dataset["decoding"] = {"temperature": 1, "top_k": 40}
     plan = study.plan()
-    assert [plan.files.group(cell)[:12] for cell in plan.study.cells] == [
+    assert [cell.group[:12] for cell in plan.grid.cells] == [
         "315f9791c388",
         "2bae2f92b60f",
         "be31ead4fd63",

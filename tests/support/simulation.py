@@ -29,10 +29,11 @@ def read_population(path):
 
 
 def statistics_of(items, predictions, names, tokenizer="nltk"):
-    specs = resolve_metrics(choose_metrics(names, CAPTION.metrics), Resolver(Path.cwd()), lambda: tokenizer)
+    resolver = Resolver(Path.cwd())
+    specs = resolve_metrics(choose_metrics(names, CAPTION.metrics, resolver), resolver, lambda: tokenizer)
     with (
         tempfile.TemporaryDirectory() as cache,
-        Scorer(Corpus(items, Tokenizer(tokenizer), Path(cache)), CAPTION.metrics) as scorer,
+        Scorer(Corpus(items, Tokenizer(tokenizer), Path(cache))) as scorer,
     ):
         return {CAPTION.metric(spec.name): scorer.statistics(spec, predictions)[0] for spec in specs}
 

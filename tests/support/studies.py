@@ -5,13 +5,14 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import psutil
 from PIL import Image
 
-from murkbench.cli.common import WORKFLOW
+from murkbench.engine.run import Run
 from murkbench.jobs.assemble import assemble
 from murkbench.jobs.degrade import degrade, pack
 from murkbench.jobs.draw import draw
@@ -20,14 +21,15 @@ from murkbench.jobs.measure import measure
 from murkbench.jobs.score import score
 from murkbench.jobs.tabulate import tabulate
 from murkbench.report.tables import read_csv
-from murkbench.store.layout import slug
-from murkbench.study.build import load_study
-from murkbench.study.plan import Plan, make_plan
-from murkbench.study.run import Run
-from murkbench.study.selection import selected_cells
+from murkbench.shipped import SNAKEFILE, WORKFLOW
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
+from murkbench.study.plan import make_plan
+from murkbench.study.selection import parse_only, selected_cells
 
 BIN = Path(sys.executable).parent
 ITEMS = 6
+JOBS = {job.__name__: job for job in (pack, degrade, infer, assemble, score, measure, tabulate, draw)}
 
 
 def write_image(path, seed, size=(48, 36)):
@@ -110,36 +112,37 @@ class StudyFolder:
         return len(self.endpoint.take())
 
     def snakemake(self, *arguments):
-        command = [BIN / "snakemake", "--snakefile", WORKFLOW / "Snakefile", *arguments]
+        command = [BIN / "snakemake", "--snakefile", SNAKEFILE, *arguments]
         return subprocess.run(command, cwd=self.write().parent, capture_output=True, text=True, env=os.environ)
 
     def plan(self, only=""):
-        study, self.resolver = load_study(self.write())
-        return make_plan(study, selected_cells(study, only))
+        grid, self.resolver = load_grid(Source.read(self.write()))
+        plan = make_plan(grid, selected_cells(grid.cells, parse_only([only])))
+        plan.check_metrics()
+        return plan
 
-    def run_jobs(self, only="", drawn=False):
-        """As `run`, but calls the plan's jobs in this process: many times quicker."""
-        run = Run(self.plan(only))
-        run.start(self.resolver)
-        try:
-            plan = self.last_plan = Plan.thaw(run.plan_file)
-            for name in plan.study.datasets:
-                if run.missing_pack(name):
-                    pack(plan, slug(name), 1)
-            for index, job in enumerate(plan.inference):
-                for shard in plan.shards_to_store(job):
-                    degrade(plan, f"{slug(shard.dataset)}:{shard.condition}:{shard.shard}", 1)
-                infer(plan, str(index), 1)
-            for job, targets in ((assemble, plan.assembly), (score, plan.scoring), (measure, plan.measuring)):
-                for index in range(len(targets)):
-                    job(plan, str(index), 1)
-            run.stamp.parent.mkdir(exist_ok=True)
-            run.stamp.touch()
-            tabulate(plan, "", 1)
-            if drawn:
-                draw(plan, "", 1)
-        finally:
-            run.finish()
+    def new_run(self, only=""):
+        self.last_plan = self.plan(only)
+        return Run(self.last_plan, self.resolver)
+
+    def is_drawn(self):
+        return self.new_run().ask("report.html") is None
+
+    @contextmanager
+    def inference_command(self):
+        """Start a run, and give the command of its first inference job."""
+        run = self.new_run()
+        jobs = run.ask_for_responses()
+        with run.started(jobs):
+            yield [sys.executable, "-BP", WORKFLOW / "workflow/scripts/infer.py", run.folder.path, jobs[0]]
+
+    def run_jobs(self, only="", drawn=False, threads=1):
+        """As `run`, but calls the jobs in this process: many times quicker."""
+        run = self.new_run(only)
+        last = run.ask("report.html" if drawn else "tables/scores.csv")
+        with run.started([*run.ask_for_cells(), *filter(None, [last])]) as jobs:
+            for job in jobs:
+                JOBS[run.job(job).rule](run.folder.layout, run.folder.read_order(job).work, threads)
         return len(self.endpoint.take())
 
     def table(self, name="scores"):

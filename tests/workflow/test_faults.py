@@ -3,13 +3,9 @@
 import os
 import signal
 import subprocess
-import sys
 
 from support.endpoint import fingerprint, hold_after, reply
 from support.studies import StudyFolder, wait_until
-
-from murkbench.cli.common import WORKFLOW
-from murkbench.study.run import Run
 
 
 def test_after_kill_9_only_requests_in_flight_are_repeated(study, tmp_path):
@@ -44,7 +40,7 @@ def test_a_job_that_outlives_its_run_keeps_a_new_run_out(study):
     study.endpoint.take()
 
     assert study.run(status=2) == 0
-    assert "job infer 0" in study.output
+    assert "job infer/first/1" in study.output
 
     release.set()
     process.communicate(timeout=60)  # the job holds the pipe until it ends
@@ -96,12 +92,9 @@ def test_a_full_disk_loses_nothing_already_answered(study):
     study.config["models"]["first"]["concurrency"] = 1
     study.dataset |= {"limit": None, "noises": {}}
     study.endpoint.fault = lambda body: reply("a dog " * 500)
-    run = Run(study.plan())
-    run.start(study.resolver)
     # With files limited to 10 kB, the fourth answer of 3 kB is torn.
-    limited = ["sh", "-c", 'ulimit -f 20 && exec "$@"', "sh", sys.executable, "-BP"]
-    job = subprocess.run([*limited, WORKFLOW / "workflow/scripts/infer.py", run.plan_file, "0"], capture_output=True)
-    run.finish()
+    with study.inference_command() as command:
+        job = subprocess.run(["sh", "-c", 'ulimit -f 20 && exec "$@"', "sh", *command], capture_output=True)
     assert job.returncode == 1 and b"File too large" in job.stderr
     assert len(study.endpoint.take()) == 4
     assert study.run_jobs() == 3

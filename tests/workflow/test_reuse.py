@@ -112,9 +112,6 @@ def test_plain_snakemake_shares_the_results(study):
     assert study.snakemake("--cores", "2", "results/tables/scores.csv").returncode == 0
     assert len(study.table()) == 2
 
-    refused = study.snakemake("--config", "seed=3")
-    assert refused.returncode == 2 and "--config can't change it" in refused.stderr
-
 
 def test_a_pilots_requests_are_reused(study):
     study.config["models"] = {name: study.on_vllm(name, gpus=2) for name in ("first", "second")}

@@ -1,6 +1,6 @@
 """All that a study's tables, figures and report are made from, but for the per-item statistics that it names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,8 +8,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from murkbench.analysis.options import AnalysisOptions
 from murkbench.errors import MurkbenchError
+from murkbench.metrics.base import Metric, Traits
+from murkbench.metrics.own import own_metric
 from murkbench.noises.conditions import CLEAN, NONE
 from murkbench.store.files import read_json, write_json
+from murkbench.tasks import TASKS
 
 Row = dict[str, Any]
 
@@ -36,6 +39,8 @@ class CollectedCell:
     on_curve: bool
     # For each repeat, each metric's file of statistics, relative to the results folder.
     statistics: list[dict[str, str]]
+    # For each repeat, the file of its responses. Format 1 names none.
+    responses: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class CollectedMetric:
     name: str
     outputs: list[str]
     signature: str
+    # Set for a metric of the user's.
+    traits: Traits | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,20 @@ class Block:
     examples: list[Example]
     # How many texts have 0, 1, 2… words: the references, then each model's clean responses.
     lengths: list[tuple[str, list[int]]]
+    # For a task of the user's, the built-in one whose metrics it has.
+    like: str | None = None
+
+    def kind(self, metric: CollectedMetric) -> type[Metric]:
+        """The class that makes scores of a metric's statistics. No code of the user's is run."""
+        if metric.traits:
+            return own_metric(metric.name, metric.traits)
+        return TASKS[self.like or self.task].metric(metric.name)
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether a response should repeat the truth word for word."""
+        task = TASKS.get(self.like or self.task)
+        return task is not None and task.verbatim
 
     @property
     def labels(self) -> dict[str, str]:
@@ -100,6 +121,8 @@ class CollectedDataset:
     factor_order: list[str]
     # One item under every condition on a curve: noise, level and image.
     sample: list[tuple[str, str, str]]
+    # For each task, every item's truth. Format 1 has none.
+    truths: dict[str, list[str | list[str]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -123,6 +146,10 @@ class Collected:
     def statistics_files(self) -> list[str]:
         cells = (cell for block in self.blocks for cell in block.cells)
         return sorted({path for cell in cells for repeat in cell.statistics for path in repeat.values()})
+
+    @property
+    def response_files(self) -> list[str]:
+        return sorted({path for block in self.blocks for cell in block.cells for path in cell.responses})
 
     def dataset(self, name: str) -> CollectedDataset:
         return next(dataset for dataset in self.datasets if dataset.name == name)

@@ -1,11 +1,12 @@
 """Cells against their controls: restored against unrestored, a noisy prompt against a sound one, all against blank."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterator
 
 from murkbench.analysis.collected import Place, Row
 from murkbench.analysis.effects import TOGETHER
 from murkbench.analysis.resampling import ALPHA, share
 from murkbench.analysis.scores import Contrast, Scores, tested, untested
+from murkbench.grouping import group_by
 from murkbench.noises.conditions import ALL, BLANK, CLEAN, NONE
 
 ABOVE_FLOOR, AT_FLOOR = "above blank", "not shown to beat blank"
@@ -13,8 +14,8 @@ ABOVE_FLOOR, AT_FLOOR = "above blank", "not shown to beat blank"
 
 def restoration(scores: Scores) -> Iterator[Row]:
     restored = [p for p in scores.places if p.restoration != NONE and p._replace(restoration=NONE) in scores.places]
-    for places in _families(restored, lambda place: (place.model, place.restoration)):
-        for curve in _families(places, lambda place: place.noise):
+    for places in group_by(restored, lambda place: (place.model, place.restoration)).values():
+        for curve in group_by(places, lambda place: place.noise).values():
             if curve[0].noise == CLEAN:
                 (before, after), sample = scores.quality([Place(curve[0].model), curve[0]])
                 labels = _restored(curve[0]) | {"measure": "harm"}
@@ -47,7 +48,7 @@ def _recoveries(scores: Scores, family: list[tuple[Row, list[Place]]]) -> Iterat
 def prompt_noise(scores: Scores) -> Iterator[Row]:
     """`drop` is against the same image with a sound prompt. `excess` is how much more that is than on a clean image."""
     noisy = [p for p in scores.places if p.prompt_noise != NONE and p._replace(prompt_noise=NONE) in scores.places]
-    for curve in _families(noisy, lambda place: (*place[:3], place.prompt_noise.partition(":")[0])):
+    for curve in group_by(noisy, lambda place: (*place[:3], place.prompt_noise.partition(":")[0])).values():
         drops, excesses = [], []
         for place in curve:
             labels = {"model": place.model, "prompt_noise": place.prompt_noise, "noise": place.noise}
@@ -66,16 +67,9 @@ def prompt_noise(scores: Scores) -> Iterator[Row]:
 def floor(scores: Scores) -> Iterator[Row]:
     """How much better than on a blank image a model does."""
     seeing = [p for p in scores.places if p.plain and p.noise != BLANK and Place(p.model, BLANK) in scores.places]
-    for curve in _families(seeing, lambda place: (place.model, place.noise)):
+    for curve in group_by(seeing, lambda place: (place.model, place.noise)).values():
         family: list[Contrast] = []
         for place in curve:
             (blind, sighted), sample = scores.quality([Place(place.model, BLANK), place])
             family.append(({"model": place.model, "noise": place.noise, "level": place.level}, sighted - blind, sample))
         yield from tested(family, {1: ABOVE_FLOOR, 0: AT_FLOOR, -1: AT_FLOOR})
-
-
-def _families(places: Iterable[Place], key: Callable[[Place], Hashable]) -> Iterable[list[Place]]:
-    families: dict[Hashable, list[Place]] = {}
-    for place in places:
-        families.setdefault(key(place), []).append(place)
-    return families.values()

@@ -10,7 +10,6 @@ from murkbench.analysis.resampling import Sample, share
 from murkbench.analysis.scores import Scores
 from murkbench.metrics.base import Numbers
 from murkbench.noises.conditions import ALL
-from murkbench.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Changes:
 
 def deltas(changes: Sequence[Changes]) -> Iterator[tuple[str, Row]]:
     """`changes` are those of one dataset. Each transcript metric is set against every lead metric."""
-    for x in (each for each in changes if TASKS[each.block.task].verbatim):
+    for x in (each for each in changes if each.block.verbatim):
         for y in changes:
             same_responses = y.block is x.block
             if y is x or y.output != y.block.lead or (y.block.task == x.block.task and not same_responses):

@@ -2,7 +2,6 @@
 
 import statistics
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -17,23 +16,23 @@ from murkbench.analysis.robustness import robustness, thresholds
 from murkbench.analysis.scores import Scores
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.base import Metric, Numbers
+from murkbench.store.layout import Layout
 from murkbench.store.parquet import read_numbers
-from murkbench.tasks import TASKS
 
 # A file's statistics, with a line for every item and a last column that is 1 for those that were answered.
 Loader = Callable[[str, type[Metric], list[str]], Numbers]
 Rows = Iterator[tuple[str, Row]]
 
 
-def stored_in(results: Path) -> Loader:
+def stored_in(layout: Layout) -> Loader:
     def load(name: str, metric: type[Metric], ids: list[str]) -> Numbers:
-        answered, numbers = read_numbers(results / name, metric.columns)
+        answered, numbers = read_numbers(layout.stored(name), metric.columns)
         filled = np.zeros((len(ids), len(metric.columns) + 1))
         rows: slice | list[int] = slice(None)
         if answered != ids:
             at = {item: row for row, item in enumerate(ids)}
             if not set(answered) <= set(at):
-                raise MurkbenchError(f"{results / name} is about other items. Delete it and run again.")
+                raise MurkbenchError(f"{layout.root / name} is about other items. Delete it and run again.")
             rows = [at[item] for item in answered]
         filled[rows, :-1], filled[rows, -1] = numbers, 1
         return filled
@@ -55,7 +54,7 @@ def analyse(collected: Collected, load: Loader) -> Rows:
         changes = []
         for block in blocks:
             for spec in block.metrics:
-                metric = TASKS[block.task].metric(spec.name)
+                metric = block.kind(spec)
                 pooled, by_seed = {}, {}
                 for cell in block.cells:
                     repeats = [load(files[spec.name], metric, dataset.ids) for files in cell.statistics]
@@ -70,7 +69,7 @@ def analyse(collected: Collected, load: Loader) -> Rows:
                 for scores in (Scores(block, bootstrap, output) for output in spec.outputs if metric.direction(output)):
                     labels = block.labels | {"metric": scores.output}
                     yield from ((table, labels | row) for table, row in _derived_rows(collected, dataset, scores))
-                    if any(TASKS[other.task].verbatim for other in blocks):
+                    if any(other.verbatim for other in blocks):
                         changes.append(Changes.measured(scores))
         yield from deltas(changes)
 

@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from murkbench import __version__
 from murkbench.cli import bundles, catalogues, clean, dataset, download, images, init, launcher, pages, plan, score
 from murkbench.errors import MurkbenchError
+from murkbench.shipped import __version__
 
 BAD_INPUT = 2
 

@@ -1,17 +1,16 @@
 """`murkbench export`, `murkbench figures` and `murkbench restore`."""
 
 import argparse
-import tempfile
 from pathlib import Path
 
-from murkbench.cli.common import Commands, add_command, find_config, readable_size, warn
+from murkbench.cli.common import Commands, add_command
+from murkbench.engine.messages import warn
 from murkbench.errors import MurkbenchError
-from murkbench.report.tidy import write_tables
+from murkbench.report.tables import readable_size
 from murkbench.store.layout import Layout
 from murkbench.study import bundle
-from murkbench.study.build import load_study
-from murkbench.study.files import Files
-from murkbench.study.outputs import drawing_versions, record_drawn
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
 
 
 def add_commands(commands: Commands) -> None:
@@ -28,31 +27,18 @@ def export(arguments: argparse.Namespace) -> None:
     """Write a study's config, versions, responses and statistics into one file."""
     if arguments.output.suffix != ".zip":
         raise MurkbenchError(f"{arguments.output}: a bundle is a zip file, so name it *.zip")
-    config, base = find_config(arguments.config)
-    study, resolver = load_study(config, base)
-    left_out = bundle.export(Files(study), config, resolver.base, resolver.named, arguments.output)
+    source = Source.find(arguments.config)
+    grid, resolver = load_grid(source)
+    assert source.file
+    left_out = bundle.export(grid, source.file, resolver.base, resolver.named, arguments.output)
     warn(f"{name} is large or outside the study's folder, so keep it with the images" for name in left_out)
     print(f"Wrote {arguments.output} ({readable_size(arguments.output.stat().st_size)})")
 
 
 def figures(arguments: argparse.Namespace) -> None:
     """Make every table and figure, and the report, again from a bundle. Needs no model, image or network."""
-    from murkbench.report.publish import publish
-
     layout = Layout(arguments.output or arguments.bundle.with_suffix(""))
-    if layout.lock.exists() or (layout.outputs() and not layout.drawn.exists()):
-        raise MurkbenchError(f"{layout.root} holds other tables or figures. Name another folder with -o.")
-    with tempfile.TemporaryDirectory() as folder:
-        collected = bundle.unpack_statistics(arguments.bundle, Path(folder))
-        layout.retire_outputs()
-        record_drawn(layout)
-        write_tables(collected, Path(folder), layout)
-    publish(collected, layout)
-    warn(
-        f"the bundle was drawn with {name} {collected.versions.get(name)} and this is {version}, so bytes may differ"
-        for name, version in drawing_versions().items()
-        if collected.versions.get(name) != version
-    )
+    warn(bundle.redraw(arguments.bundle, layout))
     print(f"Wrote {layout.report}, {layout.tables} and {layout.figures}")
 
 

@@ -4,13 +4,15 @@ import argparse
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from murkbench.cli.common import Commands, add_command, ready_studies
+from murkbench.cli.common import Commands, add_command
 from murkbench.models.catalogue import catalogue
 from murkbench.noises.conditions import describe_params
 from murkbench.noises.definitions import NoiseCatalogue
 from murkbench.noises.prompt_noises import PROMPT_NOISES
 from murkbench.noises.restorations import RESTORATIONS
+from murkbench.plugins import registry
 from murkbench.report.tables import aligned
+from murkbench.shipped import ready_studies
 from murkbench.store.resolver import Resolver
 from murkbench.tasks import TASKS
 
@@ -55,6 +57,12 @@ def _studies() -> Iterator[list[str]]:
         yield [name, path.read_text("utf-8").partition("\n")[0].lstrip("# ")]
 
 
+def _plugins() -> Iterator[list[str]]:
+    yield ["entry point group", "name", "code"]
+    for each in (registry.METRICS, registry.BACKENDS, registry.TASKS, registry.READERS, registry.NOISES):
+        yield from ([each.group, name, entry.value] for name, entries in each.installed().items() for entry in entries)
+
+
 _CATALOGUES: dict[str, Callable[[], Iterator[list[str]]]] = {
     "noises": _noises,
     "models": _models,
@@ -62,6 +70,7 @@ _CATALOGUES: dict[str, Callable[[], Iterator[list[str]]]] = {
     "studies": _studies,
     "restorations": lambda: _described({name: each.function for name, each in RESTORATIONS.items()}),
     "prompt_noises": lambda: _described(PROMPT_NOISES),
+    "plugins": _plugins,
 }
 
 
@@ -70,6 +79,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def show_catalogue(arguments: argparse.Namespace) -> None:
-    """List the noises, models, metrics, ready studies, restorations or prompt noises."""
+    """List the noises, models, metrics, ready studies, restorations, prompt noises or installed plugins."""
     rows = list(_CATALOGUES[arguments.catalogue]())
     print(aligned(rows, text_columns=len(rows[0])))

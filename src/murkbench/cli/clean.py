@@ -1,13 +1,14 @@
 """`murkbench clean`."""
 
 import argparse
+from pathlib import Path
 
-from murkbench.cli.common import Commands, add_command, find_config, readable_size
+from murkbench.cli.common import Commands, add_command
 from murkbench.errors import MurkbenchError
-from murkbench.report.tables import aligned
+from murkbench.report.tables import aligned, readable_size
 from murkbench.store.leases import Lease
-from murkbench.study.build import load_study
-from murkbench.study.files import Files
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
 from murkbench.study.leftovers import RESPONSES, delete, leftovers
 
 
@@ -24,10 +25,10 @@ def clean(arguments: argparse.Namespace) -> None:
     if arguments.responses and not arguments.delete:
         raise MurkbenchError("--responses goes with --delete")
     # Never the demo in place of a missing file: to the demo, all of another study is unused.
-    config, base = find_config(arguments.config or "config.yaml")
-    files = Files(load_study(config, base)[0])
-    root = files.layout.root
-    if not (found := leftovers(files)):
+    config = Path(arguments.config or "config.yaml")
+    grid, _ = load_grid(Source.read(config))
+    root = grid.layout.root
+    if not (found := leftovers(grid)):
         print(f"{config.name} uses everything in {root}.")
         return
     sizes: dict[str, list[int]] = {}
@@ -38,7 +39,7 @@ def clean(arguments: argparse.Namespace) -> None:
     print(aligned([[f"in {root}, unused by {config.name}", "files", "size"], *rows]))
     if arguments.delete:
         doomed = [path for stage, own in found.items() if stage != RESPONSES or arguments.responses for path in own]
-        lease = Lease(files.layout.leases, "run", conflicts=lambda _: True)
+        lease = Lease(grid.layout.leases, "run", conflicts=lambda _: True)
         try:
             lease.check()
             delete(doomed, root)

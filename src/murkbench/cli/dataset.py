@@ -5,10 +5,13 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from murkbench.cli.common import Commands, add_command, warn
-from murkbench.datasets.annotations import FORMATS, read_annotations
+from murkbench.cli.common import Commands, add_command
+from murkbench.datasets.annotations import FORMATS
 from murkbench.datasets.items import Item, Reading, listing
 from murkbench.datasets.questions import holds_questions, read_questions
+from murkbench.engine.messages import warn
+from murkbench.store.resolver import Resolver
+from murkbench.study.sources import read_source
 
 _ITEMS_SHOWN = 3
 
@@ -17,7 +20,9 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "dataset", show_dataset)
     parser.add_argument("annotations", type=Path, metavar="ANNOTATIONS")
     parser.add_argument("--split")
-    parser.add_argument("--format", help=f"one of {', '.join(FORMATS)}, questions; detected if not given")
+    parser.add_argument(
+        "--format", help=f"one of {', '.join(FORMATS)}, questions, or FILE.py:NAME; detected if not given"
+    )
     parser.add_argument("--columns", default="", metavar="ROLE=NAME,…", help="such as image=photo,references=text")
     parser.add_argument("--json", action="store_true", help="print every item, as JSON Lines")
 
@@ -30,10 +35,10 @@ def show_dataset(arguments: argparse.Namespace) -> None:
     ):
         reading = read_questions(arguments.annotations, arguments.split, columns)
     else:
-        reading = read_annotations(arguments.annotations, arguments.format, arguments.split, columns)
+        reading = read_source(arguments.annotations, arguments.format, arguments.split, columns, Resolver(Path.cwd()))
     if arguments.json:
         for item in reading.items:
-            others = {**({"split": item.split} if item.split else {}), **item.extra}
+            others = {**({"split": item.split} if item.split else {}), **item.metadata}
             print(
                 json.dumps(
                     {"id": item.id, "image": item.image, "references": item.references}
@@ -63,8 +68,8 @@ def _overview(reading: Reading) -> str:
     ]
     columns = {"split": Counter(item.split for item in items if item.split)}
     for item in items:
-        for name, value in item.extra.items():
-            columns.setdefault(name, Counter())[value] += 1
+        for name in item.metadata:
+            columns.setdefault(name, Counter())[item.column(name)] += 1
     for name, values in columns.items():
         if values:
             lines.append(f"{name}: {listing([f'{value} ({count:,})' for value, count in values.most_common()], 5)}")

@@ -2,13 +2,15 @@
 
 import argparse
 
-from murkbench.cli.common import Commands, add_command, add_study_options, find_config, use_environments
+from murkbench.cli.common import Commands, add_command, add_study_options
+from murkbench.metrics.java import use_environments
 from murkbench.store import hub
 from murkbench.store.files import read_json, write_json
 from murkbench.store.leases import Lease
-from murkbench.study.build import load_study
-from murkbench.study.files import Files
-from murkbench.study.selection import selected_cells
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
+from murkbench.study.grid import hub_checkpoints
+from murkbench.study.selection import parse_only, selected_cells
 
 
 def add_commands(commands: Commands) -> None:
@@ -21,14 +23,14 @@ def download(arguments: argparse.Namespace) -> None:
     """Fetch a study's models and data, so that its jobs need no network."""
     use_environments(arguments.sdm == "conda")
     # Loading the study fetches its hub datasets.
-    study, resolver = load_study(*find_config(arguments.config), arguments.update_lock)
-    layout = Files(study).layout
+    grid, resolver = load_grid(Source.find(arguments.config), arguments.update_lock)
+    layout = grid.layout
     lease = Lease(layout.leases, "download", conflicts=lambda _: True)
     try:
         resolver.save()
     finally:
         lease.release()
-    for checkpoint in study.hub_checkpoints(selected_cells(study, ",".join(arguments.only))):
+    for checkpoint in hub_checkpoints(selected_cells(grid.cells, parse_only(arguments.only))):
         print(f"Fetching {checkpoint.label}", flush=True)
         folder = hub.download_model(checkpoint.location, str(checkpoint.commit))
         write_json(layout.downloads, read_json(layout.downloads) | {checkpoint.identity: str(folder)})

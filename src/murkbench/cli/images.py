@@ -16,7 +16,7 @@ from murkbench.report.preview import draw_preview
 from murkbench.settings import named_entries
 from murkbench.store.files import atomic_path
 from murkbench.store.resolver import Resolver
-from murkbench.study.config import StudyConfig, load_config
+from murkbench.study.config import Source, StudyConfig
 
 
 def _positive(text: str) -> int:
@@ -74,7 +74,7 @@ def _context(arguments: argparse.Namespace) -> tuple[StudyConfig | None, NoiseCa
         raise MurkbenchError(f"{arguments.output}: the output is a lossless PNG, so name it *.png")
     if arguments.output.resolve() == Path(arguments.image).resolve():
         raise MurkbenchError(f"{arguments.output} is the input, and would be overwritten")
-    config = load_config(arguments.config) if arguments.config else None
+    config = Source.read(arguments.config).validated() if arguments.config else None
     resolver = Resolver(arguments.config.absolute().parent if config else Path.cwd())
     seed = (config.seed if config else 0) if arguments.seed is None else arguments.seed
     return config, NoiseCatalogue(resolver, config.noises if config else None), seed

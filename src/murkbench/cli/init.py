@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from murkbench.cli.common import Commands, add_command, ready_studies
+from murkbench.cli.common import Commands, add_command
 from murkbench.errors import MurkbenchError, unknown
+from murkbench.shipped import ready_studies
 
 
 def add_commands(commands: Commands) -> None:

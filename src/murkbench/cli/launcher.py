@@ -1,21 +1,23 @@
 """`murkbench run` and `murkbench pilot`, which hand over to Snakemake."""
 
 import argparse
-import json
 import os
-import sys
 from pathlib import Path
 
-from murkbench.cli.common import WORKFLOW, Commands, add_command, add_study_options, find_config
-from murkbench.study.config import load_config
+from murkbench.cli.common import Commands, add_command, add_study_options
+from murkbench.engine.command import Options, snakemake_command
+from murkbench.study.config import Source
+from murkbench.study.selection import parse_only
 
-OPTIONS_VARIABLE = "MURKBENCH_OPTIONS"
-_SETS_CORES = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
+_RULES = ("all", "degraded_sets", "tabulate", "draw", "stamp")
+# What a target can end in. Any other first argument is the config.
+_TARGET_SUFFIXES = (".parquet", ".jsonl", ".zip", ".csv", ".txt", ".md", ".tex", ".png", ".pdf", ".html")
 
 
 def add_commands(commands: Commands) -> None:
-    for name, function in (("run", run), ("pilot", pilot)):
-        parser = add_command(commands, name, function, f"murkbench {name} [CONFIG] [options] [snakemake options]")
+    for name, function, targets in (("run", run, "[TARGET …] "), ("pilot", pilot, "")):
+        usage = f"murkbench {name} [CONFIG] {targets}[options] [snakemake options]"
+        parser = add_command(commands, name, function, usage)
         add_study_options(parser)
         parser.set_defaults(passed_on=[])
         if function is pilot:
@@ -23,7 +25,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Run what is missing of a study: CONFIG, else ./config.yaml, else the demo."""
+    """Run what is missing of a study (CONFIG, else ./config.yaml, else the demo), or make only the files named."""
     _become_snakemake(arguments, pilot_items=0)
 
 
@@ -33,35 +35,37 @@ def pilot(arguments: argparse.Namespace) -> None:
 
 
 def _become_snakemake(arguments: argparse.Namespace, pilot_items: int) -> None:
-    options = [part for o in arguments.passed_on for part in (o.split("=", 1) if o.startswith("--profile=") else [o])]
-    config, base = find_config(_take_config(options))
-    load_config(config)
-    os.environ[OPTIONS_VARIABLE] = json.dumps(
-        {
-            "config": str(config),
-            "base": str(base),
-            "only": ",".join(arguments.only),
-            "update_lock": arguments.update_lock,
-            "pilot": pilot_items,
-        }
-    )
-    if "--profile" in options[:-1]:
-        at = options.index("--profile") + 1
-        if not Path(options[at]).exists() and (shipped := WORKFLOW / "profiles" / options[at]).is_dir():
-            options[at] = str(shipped)
-    ours = ["--snakefile", str(WORKFLOW / "Snakefile"), "--directory", str(base)]
-    if not any(option.startswith(_SETS_CORES) for option in options) and "SNAKEMAKE_PROFILE" not in os.environ:
-        ours += ["--cores", "all"]
-    if "--workflow-profile" not in options:
-        ours += ["--workflow-profile", str(WORKFLOW / "profiles" / "default")]
+    passed_on = list(arguments.passed_on)
+    named = _take_config(passed_on)
+    config, base = None, Path.cwd()
+    if named or not any(option.startswith("--configfile") for option in passed_on):
+        source = Source.find(named)
+        config, base = str(source.file), source.base
+        if not any(option.startswith(("--config", "-C")) for option in passed_on):
+            source.validated()
+    # Snakemake counts a relative target from the study's folder, and its user from here.
+    passed_on = [_from_here(option) if base != Path.cwd() else option for option in passed_on]
+    options = Options(config, str(base), False, parse_only(arguments.only), arguments.update_lock, pilot_items)
+    command = snakemake_command(base, passed_on)
     # Replacing this process leaves no go-between that a signal could miss.
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *ours, *options])
+    os.execve(command[0], command, options.environment())
 
 
 def _take_config(options: list[str]) -> str | None:
+    takes_files = False
     for index, option in enumerate(options):
-        follows_file_option = index and options[index - 1].endswith(("profile", "configfile"))
-        is_yaml = option.endswith((".yaml", ".yml")) and not follows_file_option
-        if not option.startswith("-") and (is_yaml or (index == 0 and option != "degraded_sets")):
+        if option.startswith("-"):
+            takes_files = option.startswith("--configfile")
+            continue
+        follows_profile = index and options[index - 1].endswith("profile")
+        is_yaml = option.endswith((".yaml", ".yml")) and not (takes_files or follows_profile)
+        is_target = option in _RULES or option.endswith((*_TARGET_SUFFIXES, "collected.json"))
+        if is_yaml or (index == 0 and not is_target):
             return options.pop(index)
     return None
+
+
+def _from_here(option: str) -> str:
+    """A target under a folder that is here stays that file. `results/…` from elsewhere means the study's own."""
+    is_file = option.endswith(_TARGET_SUFFIXES) and not option.startswith("-") and "/" in option
+    return str(Path(option).resolve()) if is_file and Path(Path(option).parts[0]).is_dir() else option

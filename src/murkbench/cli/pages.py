@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from murkbench.cli.common import Commands, add_command, warn
+from murkbench.cli.common import Commands, add_command
 from murkbench.datasets.inspection import inspect_images
 from murkbench.datasets.questions import read_questions
+from murkbench.engine.messages import warn
 from murkbench.errors import MurkbenchError, located
 from murkbench.pages.exercise import PageLayout
 from murkbench.pages.typeset import render

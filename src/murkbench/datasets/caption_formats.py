@@ -65,7 +65,7 @@ def token_records(text: str) -> list[Record]:
 
 def _item(image: Record, item_id: str, name: str, bookkeeping: set[str]) -> Item:
     extra = plain_columns(image.fields, [key for key in image.fields if key not in bookkeeping])
-    return Item(item_id, name, split=scalar_text(image.fields.get("split")) or None, extra=extra)
+    return Item(item_id, name, split=scalar_text(image.fields.get("split")) or None, metadata=extra)
 
 
 def _entries(document: Mapping[str, Any], key: str) -> list[Record]:

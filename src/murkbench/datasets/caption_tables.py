@@ -66,7 +66,7 @@ def items_from_records(records: list[Record], chosen: Mapping[str, str], notes: 
                     image=name,
                     references=tuple(filter(None, references) if len(captions) > 1 else references),
                     split=scalar_text(fields.get(split or "")) or None,
-                    extra=plain_columns(fields, others),
+                    metadata=plain_columns(fields, others),
                 )
             )
     if all(len(row.references) <= 1 for row in rows):
@@ -90,8 +90,8 @@ def _merge_by_image(rows: list[Item], records: list[Record], notes: list[str]) -
         name
         for first, *rest in groups.values()
         for row in rest
-        for name in first.extra.keys() | row.extra.keys()
-        if first.extra.get(name) != row.extra.get(name)
+        for name in first.metadata.keys() | row.metadata.keys()
+        if first.metadata.get(name) != row.metadata.get(name)
     }
     if unexpected := sorted(per_caption - {"comment_number"}):
         notes.append(f"not kept, as they differ between one image's captions: the columns {listing(unexpected)}")
@@ -101,7 +101,7 @@ def _merge_by_image(rows: list[Item], records: list[Record], notes: list[str]) -
             group[0],
             id=group[0].id if ids_name_images else image,
             references=tuple(caption for row in group for caption in row.references),
-            extra={name: value for name, value in group[0].extra.items() if name not in per_caption},
+            metadata={name: value for name, value in group[0].metadata.items() if name not in per_caption},
         )
         for image, group in groups.items()
     ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 from murkbench.errors import MurkbenchError, unknown
 from murkbench.pages.exercise import Exercise
@@ -19,6 +20,8 @@ class Embedded:
 
 @dataclass(frozen=True)
 class Item:
+    """An image with what a response to it is judged against. A metric or task of the user's is given these."""
+
     id: str
     image: str
     references: tuple[str, ...] = ()
@@ -30,8 +33,8 @@ class Item:
     # A question that is not in the image, and so goes into the prompt.
     question: str = ""
     split: str | None = None
-    # The file's other columns, for breakdowns.
-    extra: dict[str, str] = field(default_factory=dict)
+    # The file's other columns.
+    metadata: dict[str, Any] = field(default_factory=dict)
     # Where the image's bytes are: in a file of its own, embedded, or on a page typeset from an exercise.
     file: str = ""
     embedded: Embedded | None = None
@@ -41,6 +44,11 @@ class Item:
     digest: str = ""
     width: int = 0
     height: int = 0
+
+    def column(self, name: str | None) -> str:
+        """A value of the metadata as text, for grouping items. Empty if the item has none."""
+        value = self.metadata.get(name or "")
+        return "" if value is None else str(value)
 
 
 @dataclass(frozen=True)

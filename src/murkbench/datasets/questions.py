@@ -94,7 +94,7 @@ def _record_items(records: list[Record], stem: str, chosen: Mapping[str, str]) -
             given["answer"] = str(given["answer"]).rpartition("####")[2]
         with located(record.place):
             item = _item(given, record.fields, f"{stem}-{number}", latex=format not in ("aqua", "gsm8k"))
-        items.append(replace(item, extra=item.extra | plain_columns(record.fields, others)))
+        items.append(replace(item, metadata=item.metadata | plain_columns(record.fields, others)))
     return format, items
 
 
@@ -137,7 +137,7 @@ def with_exercise(item: Item, exercise: Exercise) -> Item:
     extra = {"group": group, "figure": "yes" if exercise.has_figure else "no"}
     if exercise.passage:
         extra["passage"] = key_of(exercise.passage)[:12]
-    return replace(item, exercise=exercise, choices=exercise.choices, extra=extra)
+    return replace(item, exercise=exercise, choices=exercise.choices, metadata=extra)
 
 
 def read_choices(value: object) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""The jobs of a run. Each reads the frozen plan and writes keyed files."""
+"""The jobs of a run. Each is a function of a results folder, a list of work, and the threads that it may use."""

@@ -1,31 +1,27 @@
 """Prediction shards from the journal, with no model."""
 
-import itertools
-
 from murkbench.errors import MurkbenchError
-from murkbench.store.journal import read_journal
+from murkbench.grouping import group_by
+from murkbench.store.layout import Layout
 from murkbench.store.predictions import write_predictions
-from murkbench.study.plan import Plan
+from murkbench.study.cell import Shard
+from murkbench.study.inventory import Inventory
 
 
-def assemble(plan: Plan, target: str, threads: int) -> None:
-    """Write one model's missing prediction shards."""
-    shards = list(plan.assembly.values())[int(target)]
-    for index, of_cell in itertools.groupby(shards, key=lambda pair: pair[0]):
-        cell = plan.study.cells[index]
-        dataset, journal = plan.study.datasets[cell.dataset], plan.files.journal(cell)
-        answers, items = read_journal(journal), plan.files.request_items(cell)
+def assemble(layout: Layout, shards: list[Shard], threads: int) -> None:
+    """Write prediction shards."""
+    inventory = Inventory(layout, remembering=False)
+    for cell, own in group_by(shards, lambda shard: shard.cell).items():
         absent = 0
-        for _, shard in of_cell:
-            rows = dataset.rows(shard)
-            pairs = [(dataset.items[row].id, answers[items[row]]) for row in rows if items[row] in answers]
-            absent += len(rows) - len(pairs)
+        for shard in own:
+            lines = inventory.journal_lines(shard)
+            absent += len(shard.rows) - len(lines)
             # A shard with a tolerated failure stays missing, so the next run asks for that request again.
-            if len(pairs) == len(rows):
-                write_predictions(plan.files.predictions(cell, shard), pairs)
-        if absent > plan.study.tolerated_failures(cell):
-            condition = plan.study.condition(cell)
+            if len(lines) == len(shard.rows):
+                write_predictions(layout.root / shard.name, lines)
+        if absent > cell.tolerated_failures:
+            labels = cell.labels
             raise MurkbenchError(
-                f"{cell.model} has no answer for {absent} of {cell.dataset}'s items under {condition.noise} "
-                f"{condition.level}. The next run asks only for those."
+                f"{labels.model} has no answer for {absent} of {labels.dataset}'s items under {labels.noise} "
+                f"{labels.level}. The next run asks only for those."
             )

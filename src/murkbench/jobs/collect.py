@@ -1,4 +1,4 @@
-"""Gathers what the tables, figures and report need to know of a finished plan."""
+"""Gathers what the tables, figures and report need to know of a study's scored cells."""
 
 import importlib.metadata
 from collections import Counter
@@ -8,16 +8,18 @@ from dataclasses import replace
 import numpy as np
 
 from murkbench.analysis.collected import Block, Collected, CollectedCell, CollectedDataset, CollectedMetric, Place, Row
+from murkbench.grouping import group_by
 from murkbench.jobs.counts import count_responses
 from murkbench.jobs.examples import Illustrator
+from murkbench.metrics.resolution import kind_of
 from murkbench.noises.conditions import BLANK, CLEAN, describe_params
 from murkbench.store.files import read_json
+from murkbench.store.layout import Layout
 from murkbench.store.parquet import read_columns, read_metadata
+from murkbench.study.cell import Cell
 from murkbench.study.forecast import study_warnings
-from murkbench.study.grid import Cell, Dataset, Study
+from murkbench.study.grid import Grid, conditions_of
 from murkbench.study.outputs import drawing_versions
-from murkbench.study.plan import Plan
-from murkbench.tasks import TASKS
 
 _LIBRARIES = ("snakemake", "torch", "transformers", "opencv-python-headless", "albumentations")
 
@@ -25,104 +27,103 @@ _LIBRARIES = ("snakemake", "torch", "transformers", "opencv-python-headless", "a
 Repeats = dict[Place, list[Cell]]
 
 
-def collect(plan: Plan) -> Collected:
-    study = plan.study
-    warnings = study_warnings(study)
-    if unfinished := len(study.cells) - len(plan.reported):
-        warnings.append(f"{unfinished:,} of the study's {len(study.cells):,} cells have not run, and are in no table")
-    grouped: dict[tuple[str, str, str], Repeats] = {}
-    for cell in map(study.cells.__getitem__, plan.reported):
-        place = Place(*map(study.labels(cell).__getitem__, Place._fields))
-        grouped.setdefault((cell.dataset, cell.task, cell.prompt), {}).setdefault(place, []).append(cell)
-    blocks = [_block(plan, cells, warnings) for cells in grouped.values()]
-    counts = count_responses(plan, warnings)
-    illustrator = Illustrator(plan, blocks, list(grouped.values()), warnings)
+def collect(layout: Layout, grid: Grid, shown: list[Cell]) -> Collected:
+    warnings = study_warnings(grid)
+    if unfinished := len(grid.cells) - len(shown):
+        warnings.append(f"{unfinished:,} of the study's {len(grid.cells):,} cells have not run, and are in no table")
+    by_block = group_by(shown, lambda cell: (cell.dataset, cell.task, cell.prompt.name))
+    repeats = [group_by(cells, _place) for cells in by_block.values()]
+    blocks = [_block(layout, each, grid.analysis.lead_metrics, warnings) for each in repeats]
+    counts = count_responses(layout, grid.cells, shown, warnings)
+    illustrator = Illustrator(layout, blocks, repeats, warnings)
     blocks = [replace(block, examples=found) for block, found in zip(blocks, illustrator.examples(), strict=True)]
-    datasets = [
-        _dataset(study.datasets[name], illustrator.sample(name)) for name in dict.fromkeys(b.dataset for b in blocks)
-    ]
-    models, strength = list(_models(study)), list(_strength(plan))
+    by_dataset = group_by(shown, lambda cell: cell.dataset.name)
+    datasets = [_dataset(cells, illustrator.sample(name)) for name, cells in by_dataset.items()]
+    models, strength = list(_models(grid)), list(_strength(layout, shown))
     installed = {package.name: package.version for package in importlib.metadata.distributions()}
     versions = drawing_versions() | {name: installed[name] for name in _LIBRARIES if name in installed}
     unique = list(dict.fromkeys(warnings))
-    return Collected(study.seed, study.analysis, datasets, blocks, models, counts, strength, unique, versions)
+    return Collected(grid.seed, grid.analysis, datasets, blocks, models, counts, strength, unique, versions)
 
 
-def _block(plan: Plan, repeats: Repeats, warnings: list[str]) -> Block:
-    study, root = plan.study, plan.files.layout.root
+def _place(cell: Cell) -> Place:
+    return Place(*(getattr(cell.labels, axis) for axis in Place._fields))
+
+
+def _block(layout: Layout, repeats: Repeats, leads: dict[str, str], warnings: list[str]) -> Block:
     firsts = [cells[0] for cells in repeats.values()]
-    first = next((cell for cell in firsts if cell.prompt_text), firsts[0])
-    task, dataset, specs = TASKS[first.task], study.datasets[first.dataset], study.metrics[first.task]
-    for spec in specs:
-        notes = read_metadata(plan.stored(plan.files.scores(first, spec)))["warnings"]
-        warnings += [f"{dataset.name}: {note}" for note in notes]
+    first = next((cell for cell in firsts if cell.prompt.text), firsts[0])
+    task, dataset = first.task, first.dataset
+    for name in first.scores.values():
+        warnings += [f"{dataset.name}: {note}" for note in read_metadata(layout.stored(name))["warnings"]]
     cells = []
     for place, same in repeats.items():
-        condition = study.condition(same[0])
-        files = [
-            {spec.name: plan.stored(plan.files.scores(cell, spec)).relative_to(root).as_posix() for spec in specs}
-            for cell in same
-        ]
+        condition = same[0].condition
         on_curve = place.plain and place.noise not in (CLEAN, BLANK) and not condition.crossed
-        cells.append(CollectedCell(place, condition.rank, condition.params, on_curve, files))
-    directed = [output for spec in specs for output in spec.outputs if task.metric(spec.name).direction(output)]
-    wanted = [study.analysis.lead_metrics.get(task.name), *task.lead_metrics, *directed]
+        files = [cell.scores for cell in same], [cell.responses for cell in same]
+        cells.append(CollectedCell(place, condition.rank, condition.params, on_curve, *files))
+    metrics = [
+        CollectedMetric(spec.name, spec.outputs, task.signature(spec, dataset.cleaning), spec.traits)
+        for spec in first.metrics
+    ]
+    directed = [output for spec in first.metrics for output in spec.outputs if kind_of(spec).direction(output)]
+    wanted = [leads.get(task.name), *task.lead_metrics, *directed]
     return Block(
         dataset=dataset.name,
         task=task.name,
-        prompt=first.prompt,
-        prompt_text=first.prompt_text or "",
-        decoding=describe_params(first.decoding.identity) if first.prompt_text else "",
-        metrics=[CollectedMetric(spec.name, spec.outputs, task.signature(spec, dataset.cleaning)) for spec in specs],
+        prompt=first.prompt.name,
+        prompt_text=first.prompt.text or "",
+        decoding=describe_params(first.prompt.decoding.identity) if first.prompt.text else "",
+        metrics=metrics,
         lead=next((output for output in wanted if output in directed), None),
         cells=cells,
         examples=[],
-        lengths=_lengths(plan, dataset, repeats) if task.free_length else [],
+        lengths=_lengths(layout, firsts) if task.free_length else [],
+        like=task.like,
     )
 
 
-def _lengths(plan: Plan, dataset: Dataset, repeats: Repeats) -> list[tuple[str, list[int]]]:
-    texts = [("references", [reference for item in dataset.items for reference in item.references])]
-    for place, cells in repeats.items():
-        if place == Place(place.model):
-            texts.append((place.model, read_columns(plan.stored(plan.files.responses(cells[0])))[0]["text"]))
+def _lengths(layout: Layout, cells: list[Cell]) -> list[tuple[str, list[int]]]:
+    texts = [("references", [text for item in cells[0].dataset.items for text in cells[0].task.shown_truth(item)])]
+    for cell in cells:
+        if cell.labels == cell.labels.clean:
+            texts.append((cell.model.name, read_columns(layout.stored(cell.responses), ["text"])["text"]))
     return [(name, np.bincount([len(text.split()) for text in each]).tolist()) for name, each in texts]
 
 
-def _dataset(dataset: Dataset, sample: list[tuple[str, str, str]]) -> CollectedDataset:
+def _dataset(cells: list[Cell], sample: list[tuple[str, str, str]]) -> CollectedDataset:
+    dataset = cells[0].dataset
     firsts: dict[str | int, int] = {}
     # An item with no value in the column shares nothing.
     clusters = [
-        firsts.setdefault(item.extra.get(dataset.resample_by or "") or row, row)
-        for row, item in enumerate(dataset.items)
+        firsts.setdefault(item.column(dataset.resample_by) or row, row) for row, item in enumerate(dataset.items)
     ]
+    tasks = dict.fromkeys(cell.task for cell in cells)
     return CollectedDataset(
         name=dataset.name,
         ids=[item.id for item in dataset.items],
         resample_by=dataset.resample_by if max(Counter(clusters).values()) > 1 else None,
         clusters=clusters,
-        breakdowns=[(name, [item.extra.get(name, "") for item in dataset.items]) for name in dataset.breakdowns],
+        breakdowns=[(name, [item.column(name) for item in dataset.items]) for name in dataset.breakdowns],
         factors=list(dataset.design.factors.items()),
         factor_order=dataset.design.factor_order,
         sample=sample,
+        truths={task.name: list(map(task.plain_truth, dataset.items)) for task in tasks},
     )
 
 
-def _strength(plan: Plan) -> Iterator[Row]:
-    for dataset, index in dict.fromkeys(
-        (c.dataset, c.condition) for c in map(plan.study.cells.__getitem__, plan.reported)
-    ):
-        condition = plan.study.datasets[dataset].conditions[index]
+def _strength(layout: Layout, cells: list[Cell]) -> Iterator[Row]:
+    for dataset, condition in conditions_of(cells):
         if condition.measured:
-            names = {"dataset": dataset, "noise": condition.noise, "level": condition.level}
+            names = {"dataset": dataset.name, "noise": condition.noise, "level": condition.level}
             details = {"level_rank": condition.rank, "params": condition.params, "restoration": condition.restoration}
-            yield names | details | read_json(plan.files.strength(dataset, index))
+            yield names | details | read_json(layout.root / dataset.strength(condition))
 
 
-def _models(study: Study) -> Iterator[Row]:
-    for name, model in study.models.items():
+def _models(grid: Grid) -> Iterator[Row]:
+    for name, model in grid.models.items():
         checkpoint, fields = model.checkpoint, model.fields
-        stated = model.identity.get("version", fields["revision"])
+        stated = model.identity.get("version") or fields["revision"] or (model.code and model.code.digest)
         yield {
             "model": name,
             "backend": fields["backend"],

@@ -3,29 +3,27 @@
 from collections import Counter
 
 from murkbench.analysis.collected import Row
+from murkbench.grouping import group_by
+from murkbench.store.layout import Layout
 from murkbench.store.parquet import read_columns
-from murkbench.study.plan import Plan
+from murkbench.study.cell import Cell
+from murkbench.study.grid import condition_of
 
 
-def count_responses(plan: Plan, warnings: list[str]) -> list[Row]:
+def count_responses(layout: Layout, cells: list[Cell], shown: list[Cell], warnings: list[str]) -> list[Row]:
     """The rows of cells.csv."""
-    study, reported = plan.study, set(plan.reported)
-    rows = [study.labels(cell) | {"repeat": cell.repeat, "status": "not run"} for cell in study.cells]
+    rows = {cell: cell.labels._asdict() | {"repeat": cell.repeat, "status": "not run"} for cell in cells}
     totals: dict[tuple[str, str], Counter[str]] = {}
-    by_condition: dict[tuple[str, int], list[int]] = {}
-    for index in sorted(reported):
-        by_condition.setdefault((study.cells[index].dataset, study.cells[index].condition), []).append(index)
-    for indices in by_condition.values():
+    for alike in group_by(shown, condition_of).values():
         first_seen: dict[str, str] = {}
-        for index in indices:
-            cell, row = study.cells[index], rows[index]
-            dataset = study.datasets[cell.dataset]
-            responses, _ = read_columns(plan.stored(plan.files.responses(cell)))
+        for cell in alike:
+            row, dataset = rows[cell], cell.dataset
+            responses = read_columns(layout.stored(cell.responses), ["id", "text", "cut_off", "pixels"])
             pixels = zip(responses["id"], responses["pixels"], strict=True)
             if changed := sum(digest != first_seen.setdefault(item, digest) for item, digest in pixels):
                 warnings.append(
-                    f"PIXELS DIFFER: under {row['noise']} {row['level']}, {changed} of {cell.dataset}'s images were "
-                    f"not the same for {cell.model} as for {study.cells[indices[0]].model}. They were made again with "
+                    f"PIXELS DIFFER: under {row['noise']} {row['level']}, {changed} of {dataset.name}'s images were "
+                    f"not the same for {cell.model.name} as for {alike[0].model.name}. They were made again with "
                     "another library, processor or unseeded randomness, so these cells are not a paired comparison."
                 )
             counts = {
@@ -34,7 +32,7 @@ def count_responses(plan: Plan, warnings: list[str]) -> list[Row]:
                 "cut_off": sum(responses["cut_off"]),
                 "failed": len(dataset.items) - len(responses["id"]),
             }
-            totals.setdefault((cell.dataset, cell.model), Counter()).update(counts)
+            totals.setdefault((dataset.name, cell.model.name), Counter()).update(counts)
             row |= {"status": "done", **counts, "skipped": dataset.skipped}
     for (name, model), total in totals.items():
         if total["empty"] or total["cut_off"]:
@@ -47,4 +45,4 @@ def count_responses(plan: Plan, warnings: list[str]) -> list[Row]:
                 f"{name}: {total['failed']:,} of {model}'s requests failed, as `tolerate_failures` allows. "
                 "They are in no score (see cells.csv), and the next run asks for them again."
             )
-    return rows
+    return list(rows.values())

@@ -1,7 +1,7 @@
 """Degraded images: made, stored in shards, and read back."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import cv2
 
@@ -10,8 +10,9 @@ from murkbench.datasets.originals import Originals, write_pack
 from murkbench.errors import located
 from murkbench.images import Pixels, decode_image, encode_png, pixel_digest
 from murkbench.noises.conditions import Condition
+from murkbench.store.layout import Layout
 from murkbench.store.parquet import StoredImage, read_images, write_images
-from murkbench.study.plan import ImageShard, Plan
+from murkbench.study.dataset import Dataset, ImageShard
 from murkbench.threads import map_ahead
 
 
@@ -40,45 +41,42 @@ class Picture:
 
 
 class Pictures:
-    """A plan's degraded images: from a stored shard if there is one, else degraded on demand."""
+    """A results folder's degraded images: from a stored shard if there is one, else degraded on demand."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self.originals = functools.cache(lambda dataset: Originals(plan.files.pack(dataset)))
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.originals = functools.cache(self._open_pack)
         # Work is spread over images, not within one.
         cv2.setNumThreads(1)
 
-    def of(self, shard: ImageShard, rows: Sequence[int]) -> Iterator[tuple[int, Picture]]:
-        dataset, path = self._plan.study.datasets[shard.dataset], self._plan.image_path(shard)
-        condition, originals = dataset.conditions[shard.condition], self.originals(shard.dataset)
+    def of(self, shard: ImageShard, places: Iterable[int]) -> Iterator[Picture]:
+        """The pictures at these places in a shard, in its order."""
+        path, originals = self._layout.stored(shard.name), self.originals(shard.pack)
         stored = read_images(path) if path.exists() else None
-        wanted = set(rows)
-        for row in dataset.rows(shard.shard):
-            if not wanted:
-                return
+        wanted = set(places)
+        for place, item in enumerate(shard.items[: max(wanted, default=-1) + 1]):
             image = next(stored) if stored else None
-            if row in wanted:
-                wanted.remove(row)
-                yield row, Picture(originals, dataset.items[row], condition, image)
+            if place in wanted:
+                yield Picture(originals, item, shard.condition, image)
+
+    def _open_pack(self, name: str | None) -> Originals:
+        return Originals(self._layout.root / name if name else None)
 
 
-def pack(plan: Plan, target: str, threads: int) -> None:
-    """Unpack or render the images of a dataset that has no image files. `target` is its name's slug."""
-    dataset = plan.study.dataset_at(target)
-    path = plan.files.pack(dataset.name)
-    assert path
-    write_pack(path, dataset.items, threads)
+def pack(layout: Layout, datasets: list[Dataset], threads: int) -> None:
+    """Unpack or render the images of datasets that have no image files."""
+    for dataset in datasets:
+        write_pack(layout.root / str(dataset.pack), dataset.items, threads)
 
 
-def degrade(plan: Plan, target: str, threads: int) -> None:
-    """Store one shard of degraded images. `target` is `DATASET_SLUG:CONDITION:SHARD`."""
-    folder, condition, number = target.split(":")
-    dataset = plan.study.dataset_at(folder)
-    shard = ImageShard(dataset.name, int(condition), int(number))
-    pictures = (picture for _, picture in Pictures(plan).of(shard, dataset.rows(shard.shard)))
+def degrade(layout: Layout, shards: list[ImageShard], threads: int) -> None:
+    """Store shards of degraded images. Those that an earlier attempt stored are left alone."""
+    pictures = Pictures(layout)
 
     def store(picture: Picture) -> StoredImage:
         return StoredImage(picture.item.id, picture.item.digest, picture.digest(), picture.png())
 
-    identity = dataset.conditions[shard.condition].identity
-    write_images(plan.image_path(shard), map_ahead(store, pictures, threads), {"condition": identity})
+    for shard in shards:
+        if not layout.stored(shard.name).exists():
+            images = map_ahead(store, pictures.of(shard, range(len(shard.items))), threads)
+            write_images(layout.root / shard.name, images, {"condition": shard.condition.identity})

@@ -2,12 +2,12 @@
 
 from murkbench.analysis.collected import Collected
 from murkbench.report.publish import publish
-from murkbench.study.outputs import record_drawn
-from murkbench.study.plan import Plan
+from murkbench.store.files import read_json
+from murkbench.store.layout import Layout
+from murkbench.study.outputs import write_stamp
 
 
-def draw(plan: Plan, target: str, threads: int) -> None:
-    """Write results/figures, results/tables/paper and results/report.html."""
-    layout = plan.files.layout
-    publish(Collected.load(layout.collected), layout)
-    record_drawn(layout)
+def draw(layout: Layout, work: list[None], threads: int) -> None:
+    """Write figures/, tables/paper/ and report.html."""
+    files = publish(Collected.load(layout.stored(layout.collected.name)), layout)
+    write_stamp(layout, layout.drawn, read_json(layout.tabulated)["study"], files)

@@ -1,4 +1,4 @@
-"""What every job does first: take a lease, and read its run's plan."""
+"""What every job does first and last: take a lease, read its order, and report how it ended."""
 
 import argparse
 import os
@@ -7,37 +7,41 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from murkbench.errors import MurkbenchError
-from murkbench.store.files import read_json, write_text
+from murkbench.jobs.frozen import RunFolder
+from murkbench.store.files import write_text
 from murkbench.store.layout import Layout, slug
 from murkbench.store.leases import wait_for_lease
-from murkbench.study.plan import Plan
 
-Job = Callable[[Plan, str, int], None]
+JobFunction = Callable[[Layout, list[Any], int], None]
 
 
-def run_job(job: Job) -> None:
-    """Call `job(plan, target, threads)` from a command line. Standard error is the log; people see the output."""
-    parser = argparse.ArgumentParser(description=job.__doc__)
-    parser.add_argument("plan", type=Path)
-    parser.add_argument("target", nargs="?", default="", help="which of the plan's jobs of this kind")
+def run_job(function: JobFunction) -> None:
+    """Do a job from a command line. Standard error is its log; people see the output."""
+    parser = argparse.ArgumentParser(description=function.__doc__)
+    parser.add_argument("run", type=Path, help="the run's folder")
+    parser.add_argument("job", help="the job's name, such as infer/llava/1")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    purpose = f"job {job.__name__} {arguments.target}".strip()
-    layout, report = Layout(arguments.plan.parents[2]), arguments.plan.with_name("errors") / f"{slug(purpose)}.txt"
+    run, job = RunFolder(arguments.run), arguments.job
+    report = run.errors / f"{slug(job)}.txt"
     # A scheduler's warning then unwinds the job, which stops its server and closes its journal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         # A job can outlive the run that started it, and a scheduler can start one twice.
-        lease = wait_for_lease(layout.leases, purpose)
+        lease = wait_for_lease(run.layout.leases, f"job {job}")
         try:
-            if not arguments.plan.exists():
+            if not run.plan.exists():
                 raise MurkbenchError("a later run has taken over this results folder, so this job does nothing")
             report.unlink(missing_ok=True)
-            plan = Plan.thaw(arguments.plan)
-            _go_offline_if_downloaded(plan)
-            job(plan, arguments.target, arguments.threads)
+            order = run.read_order(job)
+            if order.offline:
+                # On a node with no network, each look for an optional file would otherwise wait for a time-out.
+                os.environ["HF_HUB_OFFLINE"] = "1"
+            function(run.layout, order.work, arguments.threads)
+            run.stage(order.awaited)
         finally:
             lease.release()
     except Exception as error:
@@ -49,11 +53,3 @@ def run_job(job: Job) -> None:
             print(f"error: {message}", flush=True)
         traceback.print_exc()
         sys.exit(1)
-
-
-def _go_offline_if_downloaded(plan: Plan) -> None:
-    """On a node with no network, each look for an optional file would otherwise wait for a time-out."""
-    downloads = read_json(plan.files.layout.downloads)
-    folders = [downloads.get(checkpoint.identity) for checkpoint in plan.study.hub_checkpoints(plan.selected)]
-    if folders and all(folder and Path(folder).is_dir() for folder in folders):
-        os.environ["HF_HUB_OFFLINE"] = "1"

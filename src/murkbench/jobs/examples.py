@@ -12,13 +12,13 @@ from murkbench.analysis.resampling import share
 from murkbench.analysis.tables import stored_in
 from murkbench.images import resize
 from murkbench.jobs.degrade import Pictures
-from murkbench.metrics.base import Numbers
+from murkbench.metrics.base import Numbers, item_scores
 from murkbench.noises.conditions import CLEAN
 from murkbench.report.thumbnails import thumbnail
+from murkbench.store.layout import Layout
 from murkbench.store.parquet import read_columns
-from murkbench.study.grid import Cell
-from murkbench.study.plan import ImageShard, Plan
-from murkbench.tasks import TASKS
+from murkbench.study.cell import Cell
+from murkbench.study.dataset import ImageShard
 
 _PER_NOISE = 4
 _BUDGET_BYTES = 10_000_000
@@ -36,12 +36,14 @@ class _Choice:
 
 
 class Illustrator:
+    """Chooses and draws examples. `cells` has, for each block, the repeats at each of its places."""
+
     def __init__(
-        self, plan: Plan, blocks: Sequence[Block], cells: Sequence[Mapping[Place, list[Cell]]], warnings: list[str]
+        self, layout: Layout, blocks: Sequence[Block], cells: Sequence[Mapping[Place, list[Cell]]], warnings: list[str]
     ) -> None:
-        self._plan, self._blocks, self._cells, self._warnings = plan, blocks, cells, warnings
-        self._pictures = Pictures(plan)
-        self._image = functools.cache(self._make_image)
+        self._layout, self._blocks, self._cells, self._warnings = layout, blocks, cells, warnings
+        self._pictures = Pictures(layout)
+        self._thumbnail = functools.cache(self._make_thumbnail)
         # The score, text and pixel digest of each chosen item in each cell.
         self._answers: dict[tuple[int, Place, int], tuple[float, str, str]] = {}
 
@@ -62,18 +64,20 @@ class Illustrator:
 
     def sample(self, dataset: str) -> list[tuple[str, str, str]]:
         """The first item, clean and at every level."""
-        shown = {(CLEAN, "0"): 0}
+        shown: dict[tuple[str, ...], Cell] = {}
         for block, cells in zip(self._blocks, self._cells, strict=True):
             if block.dataset == dataset:
-                shown |= {cell.place[1:3]: cells[cell.place][0].condition for cell in block.cells if cell.on_curve}
-        return [(noise, level, self._image(dataset, condition, 0)[0]) for (noise, level), condition in shown.items()]
+                places = [cell.place for cell in block.cells if cell.on_curve or cell.place == Place(cell.place.model)]
+                shown |= {(place.noise, place.level): cells[place][0] for place in places}
+        return [(noise, level, self._image(cell, 0)[0]) for (noise, level), cell in shown.items()]
 
     def _choose(self, index: int) -> list[list[_Choice]]:
         """For each noise, the items with the largest drop over its levels and the models."""
         block = self._blocks[index]
         if block.lead is None:
             return []
-        scores, direction = self._item_scores(block)
+        items = self._any_cell(index).dataset.items
+        scores, direction = self._item_scores(block, [item.id for item in items])
         drops: dict[str, list[Numbers]] = {}
         for place in (cell.place for cell in block.cells if cell.on_curve):
             drops.setdefault(place.noise, []).append(direction * (scores[Place(place.model)] - scores[place]))
@@ -82,38 +86,40 @@ class Illustrator:
             mean = share(np.nansum(each, axis=0), np.isfinite(each).sum(axis=0)).round(9)
             rows = [int(row) for row in np.argsort(-mean, kind="stable")[:_PER_NOISE] if np.isfinite(mean[row])]
             choices.append([_Choice(index, noise, row, float(mean[row])) for row in rows])
-        items = self._plan.study.datasets[block.dataset].items
         for place, own in scores.items():
-            columns, _ = read_columns(self._plan.stored(self._plan.files.responses(self._cells[index][place][0])))
+            columns = read_columns(
+                self._layout.stored(self._cells[index][place][0].responses), ["id", "text", "pixels"]
+            )
             for row in {c.row for each in choices for c in each if place.noise in (CLEAN, c.noise)}:
                 if np.isfinite(own[row]):
                     at = columns["id"].index(items[row].id)
                     self._answers[index, place, row] = float(own[row]), columns["text"][at], columns["pixels"][at]
         return choices
 
-    def _item_scores(self, block: Block) -> tuple[dict[Place, Numbers], int]:
+    def _any_cell(self, block: int) -> Cell:
+        return next(iter(self._cells[block].values()))[0]
+
+    def _item_scores(self, block: Block, ids: list[str]) -> tuple[dict[Place, Numbers], int]:
         """Of the first repeat. NaN where the request failed."""
         spec = next(spec for spec in block.metrics if block.lead in spec.outputs)
-        metric, load = TASKS[block.task].metric(spec.name), stored_in(self._plan.files.layout.root)
-        ids = [item.id for item in self._plan.study.datasets[block.dataset].items]
+        metric, load = block.kind(spec), stored_in(self._layout)
         scores = {}
         for cell in block.cells:
             if cell.on_curve or cell.place == Place(cell.place.model):
                 own = load(cell.statistics[0][spec.name], metric, ids)
-                with np.errstate(all="ignore"):
-                    scores[cell.place] = np.where(own[:, -1], metric.aggregate(own[:, :-1], 1)[str(block.lead)], np.nan)
+                scores[cell.place] = np.where(own[:, -1], item_scores(metric, own[:, :-1])[str(block.lead)], np.nan)
         return scores, metric.direction(str(block.lead))
 
     def _example(self, choice: _Choice) -> Example:
         block, cells = self._blocks[choice.block], self._cells[choice.block]
-        item = self._plan.study.datasets[block.dataset].items[choice.row]
+        task, item = self._any_cell(choice.block).task, self._any_cell(choice.block).dataset.items[choice.row]
         by_level: dict[str, list[Place]] = {}
         for cell in sorted(block.cells, key=lambda cell: cell.level_rank):
             if cell.place.noise in (CLEAN, choice.noise) and (choice.block, cell.place, choice.row) in self._answers:
                 by_level.setdefault(cell.place.level, []).append(cell.place)
         levels = []
         for level, places in by_level.items():
-            image, digest = self._image(block.dataset, cells[places[0]][0].condition, choice.row)
+            image, digest = self._image(cells[places[0]][0], choice.row)
             answers = {place.model: self._answers[choice.block, place, choice.row] for place in places}
             if image and all(pixels not in (digest, "") for _, _, pixels in answers.values()):
                 image = ""
@@ -123,17 +129,19 @@ class Illustrator:
                 )
             responses = [(model, _shortened(text), score) for model, (score, text, _) in answers.items()]
             levels.append(Shown(level, image, responses))
-        truth = [_shortened(text) for text in TASKS[block.task].shown_truth(item)]
+        truth = [_shortened(text) for text in task.shown_truth(item)]
         return Example(item.id, choice.noise, choice.drop, truth, levels)
 
-    def _make_image(self, name: str, condition: int, row: int) -> tuple[str, str]:
+    def _image(self, cell: Cell, row: int) -> tuple[str, str]:
+        shard, place = divmod(row, cell.dataset.shard_size)
+        return self._thumbnail(cell.dataset.image_shard(cell.condition, shard), place)
+
+    def _make_thumbnail(self, shard: ImageShard, place: int) -> tuple[str, str]:
         """A thumbnail and the digest of its pixels. An attack is not run again just to be looked at."""
-        dataset = self._plan.study.datasets[name]
-        shard = ImageShard(name, condition, row // dataset.shard_size)
-        if dataset.conditions[condition].costly and not self._plan.image_path(shard).exists():
+        if shard.condition.costly and not self._layout.stored(shard.name).exists():
             return "", ""
-        ((_, picture),) = self._pictures.of(shard, [row])
-        original = resize(self._pictures.originals(name).load(picture.item), dataset.conditions[condition].resize)
+        (picture,) = self._pictures.of(shard, [place])
+        original = resize(self._pictures.originals(shard.pack).load(picture.item), shard.condition.resize)
         return thumbnail(picture.pixels(), original), picture.digest()
 
 

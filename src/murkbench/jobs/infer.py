@@ -1,74 +1,76 @@
 """Inference: one model load answers every request of a job, and each answer goes into the journal at once."""
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from murkbench.errors import located
 from murkbench.jobs.degrade import Picture, Pictures
-from murkbench.jobs.recorder import JournalRecorder, Pending
-from murkbench.models.requests import Request
-from murkbench.store.journal import read_journal
+from murkbench.jobs.recorder import JournalRecorder
+from murkbench.models.requests import Recorder, Request
+from murkbench.models.specs import Model
 from murkbench.store.keys import key_of
-from murkbench.study.grid import Cell
-from murkbench.study.plan import ImageShard, InferenceJob, Plan
+from murkbench.store.layout import Layout
+from murkbench.study.cell import Cell
+from murkbench.study.inventory import Inventory
+from murkbench.study.plan import Batch
 from murkbench.threads import map_ahead
+
+Backend = Callable[[Model, Iterator[Request], Recorder, int], None]
 
 _IMAGES_AHEAD = 4
 
 
-def infer(plan: Plan, target: str, threads: int) -> None:
-    """Ask one model for the responses that the journal lacks."""
-    job = plan.inference[int(target)]
-    model = plan.study.models[job.model]
-    settings = model.settings
-    if not (pending := _pending(plan, job)):
+def infer(layout: Layout, batches: list[Batch], threads: int, backend: Backend | None = None) -> None:
+    """Ask one model for the responses that the journal lacks. This is the only place that spends."""
+    if not (batches := _unanswered(layout, batches)):
         return
-    recorder = JournalRecorder(plan, job.model, pending)
-    print(f"{job.model}: starting on {recorder.total:,} requests", flush=True)
+    model = batches[0].shard.cell.model
+    settings = model.settings
+    recorder = JournalRecorder(layout, batches)
+    print(f"{model.name}: starting on {recorder.total:,} requests", flush=True)
 
     def prepare(wanted: tuple[Cell, int, Picture]) -> Request:
-        return _request(plan, *wanted, png=settings.wants_png)
+        return _request(*wanted, png=settings.wants_png)
 
-    prepared = map_ahead(prepare, _pictures(plan, pending, recorder), min(max(threads, 2), 8), _IMAGES_AHEAD)
-    with located(job.model), closing(recorder), closing(prepared):
-        importlib.import_module(settings.module).serve(model, prepared, recorder, threads)
+    prepared = map_ahead(prepare, _pictures(layout, batches, recorder), min(max(threads, 2), 8), _IMAGES_AHEAD)
+    with located(model.name), closing(recorder), closing(prepared):
+        serve = backend or importlib.import_module(settings.module).serve
+        serve(model, prepared, recorder, threads)
         recorder.conclude()
 
 
-def _pending(plan: Plan, job: InferenceJob) -> list[Pending]:
+def _unanswered(layout: Layout, batches: list[Batch]) -> list[Batch]:
     """The journal is read again, since an earlier attempt at this job may have answered some."""
-    pending = []
-    group, answered = None, set()
-    for batch in job.batches:
-        cell = plan.study.cells[batch.cell]
-        if plan.files.group(cell) != group:
-            group, answered = plan.files.group(cell), set(read_journal(plan.files.journal(cell)))
-        items, skip = plan.files.request_items(cell), set(batch.skip)
-        rows = plan.study.datasets[cell.dataset].rows(batch.shard)
-        if missing := [row for row in rows if row not in skip and items[row] not in answered]:
-            pending.append((cell, batch.shard, missing))
-    return pending
+    inventory, unanswered = Inventory(layout, remembering=False), []
+    for batch in batches:
+        cell = batch.shard.cell
+        answered, requests = inventory.journal(cell.journal), cell.requests
+        if rows := [row for row in batch.rows if requests[row] not in answered]:
+            unanswered.append(Batch(batch.shard, rows))
+    return unanswered
 
 
-def _pictures(plan: Plan, pending: list[Pending], recorder: JournalRecorder) -> Iterator[tuple[Cell, int, Picture]]:
-    pictures = Pictures(plan)
-    for cell, shard, rows in pending:
-        recorder.expect(cell)
-        for row, picture in pictures.of(ImageShard(cell.dataset, cell.condition, shard), rows):
-            yield cell, row, picture
+def _pictures(layout: Layout, batches: list[Batch], recorder: JournalRecorder) -> Iterator[tuple[Cell, int, Picture]]:
+    pictures = Pictures(layout)
+    for batch in batches:
+        shard = batch.shard
+        recorder.expect(shard.cell)
+        places = [row - shard.rows.start for row in batch.rows]
+        for row, picture in zip(batch.rows, pictures.of(shard.images, places), strict=True):
+            yield shard.cell, row, picture
 
 
-def _request(plan: Plan, cell: Cell, row: int, picture: Picture, png: bool) -> Request:
-    item, condition = plan.files.request_items(cell)[row], plan.study.condition(cell)
+def _request(cell: Cell, row: int, picture: Picture, png: bool) -> Request:
+    item, labels = cell.requests[row], cell.labels
     return Request(
-        group=plan.files.group(cell),
+        group=cell.group,
         item=item,
-        label=f"{cell.dataset} {picture.item.id}, {condition.noise} {condition.level}",
-        prompt=plan.files.prompt(cell, picture.item),
-        decoding=cell.decoding,
+        label=f"{labels.dataset} {picture.item.id}, {labels.noise} {labels.level}",
+        prompt=cell.words(picture.item),
+        decoding=cell.prompt.decoding,
         # 31 bits, which every server takes.
-        seed=int(key_of(plan.files.group(cell), item), 16) % 2**31,
+        seed=int(key_of(cell.group, item), 16) % 2**31,
         pixel_digest=picture.digest(),
         png=picture.png() if png else None,
         pixels=None if png else picture.pixels(),

@@ -11,29 +11,28 @@ from murkbench.jobs.progress import Progress
 from murkbench.models.requests import Request
 from murkbench.store.files import read_json, write_json
 from murkbench.store.journal import Answer, JournalWriter, Response
-from murkbench.study.grid import Cell
-from murkbench.study.plan import Plan
+from murkbench.store.layout import Layout
+from murkbench.study.cell import Cell
+from murkbench.study.plan import Batch
 
 _FAILURES_SHOWN = 10
 
-# A cell, one of its shards, and the rows of it to ask about.
-Pending = tuple[Cell, int, list[int]]
-
 
 class JournalRecorder:
-    """Keeps a request group's journal file open from just before its first request until its last."""
+    """Writes one model's answers to the journal. A group's file is open from its first request until its last."""
 
-    def __init__(self, plan: Plan, model: str, pending: list[Pending]) -> None:
-        self._files, self._model = plan.files, plan.study.models[model]
+    def __init__(self, layout: Layout, batches: list[Batch]) -> None:
+        self._layout, self._model = layout, batches[0].shard.cell.model
         self._outstanding: Counter[str] = Counter()
         self._tolerated: Counter[str] = Counter()
-        for cell, _, rows in pending:
-            self._outstanding[plan.files.group(cell)] += len(rows)
-            self._tolerated[plan.files.group(cell)] = plan.study.tolerated_failures(cell)
+        for batch in batches:
+            cell = batch.shard.cell
+            self._outstanding[cell.group] += len(batch.rows)
+            self._tolerated[cell.group] = cell.tolerated_failures
         self.total = self._outstanding.total()
         self._writers: dict[str, JournalWriter] = {}
         self._failures: list[tuple[str, str]] = []
-        self._progress = Progress(model, self.total, "requests")
+        self._progress = Progress(self._model.name, self.total, "requests")
         self._lock = threading.Lock()
         self._began = self._loaded = self._last_answer = time.monotonic()
 
@@ -41,8 +40,8 @@ class JournalRecorder:
         if not self._writers:
             self._progress.restart()
             self._loaded = time.monotonic()
-        if (group := self._files.group(cell)) not in self._writers:
-            self._writers[group] = JournalWriter(self._files.journal(cell), self._files.group_identity(cell))
+        if cell.group not in self._writers:
+            self._writers[cell.group] = JournalWriter(self._layout.root / cell.journal, cell.group_identity)
 
     def answered(self, responses: Mapping[Request, Response]) -> None:
         for request, response in responses.items():
@@ -64,7 +63,7 @@ class JournalRecorder:
             rest = "\n  and more, all in the job's log" if len(self._failures) > _FAILURES_SHOWN else ""
             count = f"{len(self._failures):,} of {self.total:,}"
             raise MurkbenchError(f"{count} requests failed; the next run asks only for those:{shown}{rest}")
-        path = self._files.layout.speed(self._model.key)
+        path = self._layout.speed(self._model.key)
         if not self._failures and self.total >= read_json(path).get("requests", 0):
             times = {"seconds": self._last_answer - self._loaded, "loading_seconds": self._loaded - self._began}
             write_json(path, {"requests": self.total, **times})

@@ -1,88 +1,116 @@
 """Scoring: cleans raw responses, and stores each metric's per-item statistics for each cell."""
 
+import functools
+from dataclasses import dataclass
 from typing import Any
 
 from murkbench.datasets.items import Item
+from murkbench.errors import MurkbenchError, located
+from murkbench.grouping import group_by
 from murkbench.images import Pixels
 from murkbench.jobs.degrade import Pictures
+from murkbench.jobs.processes import run_in_processes
 from murkbench.jobs.progress import Progress
 from murkbench.metrics.base import Corpus, MetricSpec
+from murkbench.metrics.resolution import kind_of
 from murkbench.metrics.scoring import Scorer, tokenizer_of
 from murkbench.metrics.tokenizers import Tokenizer
-from murkbench.store.journal import Answer, read_journal
+from murkbench.store.layout import Layout
 from murkbench.store.parquet import write_columns
-from murkbench.store.predictions import read_predictions
-from murkbench.study.grid import Cell
-from murkbench.study.plan import Plan
-from murkbench.tasks import TASKS
+from murkbench.study.cell import Cell
+from murkbench.study.inventory import Inventory, Responses
 
 _TEXTS_AT_ONCE = 50_000
 
 
-def score(plan: Plan, target: str, threads: int) -> None:
-    """Score the missing cells of one dataset and task."""
-    job = plan.scoring[int(target)]
-    dataset, task, specs = plan.study.datasets[job.dataset], TASKS[job.task], plan.study.metrics[job.task]
-    pictures = Pictures(plan)
+@dataclass(frozen=True)
+class _Cleaned:
+    """A cell's cleaned responses, with None for a failed request, and the digest of the raw ones."""
+
+    cell: Cell
+    texts: list[str | None]
+    digest: str
+
+
+def score(layout: Layout, cells: list[Cell], threads: int) -> None:
+    """Score cells of one dataset and task.
+
+    The light metrics are spread over `threads` processes, beside at most one JVM. A neural model comes after
+    them, so that the two are never in memory together, and it has the threads to itself.
+    """
+    if not cells:
+        return
+    specs = group_by(cells[0].metrics, lambda spec: kind_of(spec).footprint)
+    shares = [cells[start::threads] for start in range(min(threads, len(cells)))]
+    calls = [functools.partial(_score_cells, layout, share, specs.get("light", []), True) for share in shares]
+    if "jvm" in specs:
+        calls.insert(0, functools.partial(_score_cells, layout, cells, specs["jvm"], False))
+    run_in_processes(calls, threads)
+    if "model" in specs:
+        _score_cells(layout, cells, specs["model"], False)
+
+
+def _score_cells(layout: Layout, cells: list[Cell], specs: list[MetricSpec], store_responses: bool) -> None:
+    dataset, labels = cells[0].dataset, cells[0].labels
+    inventory, pictures = Inventory(layout, remembering=False), Pictures(layout)
 
     def load_image(item: Item) -> Pixels:
-        original: Pixels = pictures.originals(dataset.name).load(item)
-        return original
+        return pictures.originals(dataset.pack).load(item)
 
-    corpus = Corpus(dataset.items, Tokenizer(tokenizer_of(specs)), plan.files.layout.cache, load_image)
-    cells = [plan.study.cells[index] for index in job.cells]
-    # One after the other, so that Java and a neural model are never in memory together.
-    passes = [own for tokenized in (True, False) if (own := [s for s in specs if bool(s.tokenizer) == tokenized])]
-    progress = Progress(f"scoring {dataset.name}, {task.name}", len(cells) * len(specs), "scores")
+    corpus = Corpus(dataset.items, Tokenizer(tokenizer_of(specs)), layout.cache, load_image)
+    metrics = ", ".join(spec.name for spec in specs)
+    progress = Progress(f"scoring {labels.model} on {labels.dataset}, {labels.task}, by {metrics}", len(cells), "cells")
     cells_at_once = max(1, _TEXTS_AT_ONCE // len(dataset.items))
-    for own in passes:
-        with Scorer(corpus, task.metrics) as scorer:
-            for start in range(0, len(cells), cells_at_once):
-                _score_cells(plan, scorer, cells[start : start + cells_at_once], own, progress)
+    with Scorer(corpus) as scorer:
+        for start in range(0, len(cells), cells_at_once):
+            chunk = [_clean(inventory, cell, store_responses) for cell in cells[start : start + cells_at_once]]
+            stale = [
+                [spec for spec in specs if not inventory.has_scores(each.cell.scores[spec.name], each.digest)]
+                for each in chunk
+            ]
+            scorer.read_ahead([spec for own in stale for spec in own], [each.texts for each in chunk])
+            for cleaned, own in zip(chunk, stale, strict=True):
+                for spec in own:
+                    _store_statistics(layout, scorer, cleaned, spec)
+                if specs:
+                    progress.advance()
 
 
-def _score_cells(plan: Plan, scorer: Scorer, cells: list[Cell], specs: list[MetricSpec], progress: Progress) -> None:
-    dataset, task = plan.study.datasets[cells[0].dataset], TASKS[cells[0].task]
-    responses = [_cleaned_responses(plan, cell) for cell in cells]
-    missing = [[spec for spec in specs if not plan.files.scores(cell, spec).exists()] for cell in cells]
-    scorer.read_ahead([spec for each in missing for spec in each], [texts for texts, _ in responses])
-    for cell, (texts, rows), cell_specs in zip(cells, responses, missing, strict=True):
-        for spec in cell_specs:
-            statistics, warnings = scorer.statistics(spec, texts)
-            columns = dict(zip(task.metric(spec.name).columns, statistics[rows].T, strict=True))
-            metadata = {"signature": task.signature(spec, dataset.cleaning), "warnings": warnings}
-            path = plan.files.scores(cell, spec)
-            path = path if len(rows) == len(dataset.items) else plan.provisional(path)
-            write_columns(path, {"id": [dataset.items[row].id for row in rows], **columns}, metadata)
-        progress.advance(len(specs))
+def _clean(inventory: Inventory, cell: Cell, store: bool) -> _Cleaned:
+    responses, dataset = inventory.responses(cell), cell.dataset
+    if len(dataset.items) - len(responses.answers) > cell.tolerated_failures:
+        raise MurkbenchError(f"{cell.id} has lost responses since this run was planned. Run again.")
+    texts: list[str | None] = [None] * len(dataset.items)
+    for row, answer in responses.answers.items():
+        with located(f"{cell.id}, item {dataset.items[row].id}"):
+            texts[row] = cell.task.clean(dataset.cleaning, answer.response.text)
+    if store and not inventory.has_scores(cell.responses, responses.digest):
+        _store_responses(inventory.layout, cell, responses, texts)
+    return _Cleaned(cell, texts, responses.digest)
 
 
-def _cleaned_responses(plan: Plan, cell: Cell) -> tuple[list[str], list[int]]:
-    """Each item's text, and the rows that were answered. Stores them too, with what the tables count."""
-    dataset, answers = plan.study.datasets[cell.dataset], _answers(plan, cell)
-    texts = {row: TASKS[cell.task].clean(dataset.cleaning, answer.response.text) for row, answer in answers.items()}
-    path = plan.files.responses(cell)
-    if not path.exists():
-        columns: dict[str, list[Any]] = {
-            "id": [dataset.items[row].id for row in answers],
-            "text": list(texts.values()),
-            "cut_off": [answer.response.finish_reason == "length" for answer in answers.values()],
-            "pixels": [answer.pixels for answer in answers.values()],
-        }
-        write_columns(path if len(answers) == len(dataset.items) else plan.provisional(path), columns, {})
-    # A failed request holds its place with no text, and its statistics are dropped.
-    return [texts.get(row, "") for row in range(len(dataset.items))], list(answers)
+def _store_responses(layout: Layout, cell: Cell, responses: Responses, texts: list[str | None]) -> None:
+    answers = responses.answers
+    columns: dict[str, list[Any]] = {
+        "id": [cell.dataset.items[row].id for row in answers],
+        # JSON can carry half of a surrogate pair, which Parquet can't.
+        "response": [answer.response.text.encode(errors="replace").decode() for answer in answers.values()],
+        "text": [texts[row] for row in answers],
+        "cut_off": [answer.response.finish_reason == "length" for answer in answers.values()],
+        "pixels": [answer.pixels for answer in answers.values()],
+    }
+    write_columns(layout.root / cell.responses, columns, {"responses": responses.digest})
 
 
-def _answers(plan: Plan, cell: Cell) -> dict[int, Answer]:
-    dataset, names = plan.study.datasets[cell.dataset], plan.files.request_items(cell)
-    answers: dict[int, Answer] = {}
-    journal = None
-    for shard in dataset.shards:
-        path, rows = plan.files.predictions(cell, shard), dataset.rows(shard)
-        if path.exists() or not plan.study.tolerated_failures(cell):
-            answers |= zip(rows, read_predictions(path, [dataset.items[row].id for row in rows]), strict=True)
-        else:
-            journal = journal or read_journal(plan.files.journal(cell))
-            answers |= {row: journal[names[row]] for row in rows if names[row] in journal}
-    return answers
+def _store_statistics(layout: Layout, scorer: Scorer, cleaned: _Cleaned, spec: MetricSpec) -> None:
+    cell = cleaned.cell
+    with located(cell.id):
+        statistics, warnings = scorer.statistics(spec, cleaned.texts)
+    ids = [item.id for item, text in zip(cell.dataset.items, cleaned.texts, strict=True) if text is not None]
+    columns = {"id": ids, **dict(zip(kind_of(spec).columns, statistics.T, strict=True))}
+    details = scorer.details(spec, cleaned.texts)
+    if "extracted" in details[0]:
+        columns["extracted"] = [each["extracted"] for each in details]
+    signature = cell.task.signature(spec, cell.dataset.cleaning)
+    metadata = {"signature": signature, "warnings": warnings, "responses": cleaned.digest}
+    write_columns(layout.root / cell.scores[spec.name], columns, metadata)

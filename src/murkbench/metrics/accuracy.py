@@ -1,5 +1,6 @@
 """Accuracy of answers. A response with no answer is wrong, counted apart, and never guessed for."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from murkbench.datasets.items import Item
-from murkbench.metrics.base import Metric, Numbers
+from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
 from murkbench.metrics.normalization import same_spacing
 from murkbench.metrics.numbers import Number, find_numbers, same_number, whole_number
 from murkbench.metrics.options import DECLINES, pick_option
@@ -43,22 +44,27 @@ class Accuracy(Metric):
     definition = "extracted-answer"
     Options = AccuracyOptions
 
+    def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
+        super().__init__(spec, corpus)
+        # A cell's statistics and details are asked for one after the other.
+        self._judged = functools.lru_cache(maxsize=1)(self._judge)
+
     def statistics(self, predictions: Sequence[str]) -> Numbers:
-        judged = zip(self.details(predictions), self.corpus.items, strict=True)
+        judged = zip(self._judged(tuple(predictions)), self.corpus.items, strict=True)
         return np.array(
             [
-                [line["correct"], line["extracted"] is None, 1 / len(item.choices) if item.choices else 0]
-                for line, item in judged
+                [correct, extracted is None, 1 / len(item.choices) if item.choices else 0]
+                for (extracted, correct), item in judged
             ],
             float,
         )
 
     def details(self, predictions: Sequence[str]) -> list[dict[str, Any]]:
-        verdicts = (
-            judge(text, item, self.spec.options["rounding"])
-            for text, item in zip(predictions, self.corpus.items, strict=True)
-        )
-        return [{"extracted": extracted, "correct": correct} for extracted, correct in verdicts]
+        return [{"extracted": extracted, "correct": correct} for extracted, correct in self._judged(tuple(predictions))]
+
+    def _judge(self, predictions: tuple[str, ...]) -> list[tuple[str | None, bool]]:
+        pairs = zip(predictions, self.corpus.items, strict=True)
+        return [judge(text, item, self.spec.options["rounding"]) for text, item in pairs]
 
 
 def judge(response: str, item: Item, rounding: str = "exact") -> tuple[str | None, bool]:

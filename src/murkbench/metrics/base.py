@@ -4,18 +4,40 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from murkbench.datasets.items import Item
+from murkbench.errors import MurkbenchError
 from murkbench.images import Pixels
 from murkbench.metrics.tokenizers import Tokenizer
+from murkbench.plugins.arguments import Arguments
+from murkbench.plugins.code import Code
 from murkbench.settings import Settings
 from murkbench.store.resolver import Checkpoint, Resolver
 
 Numbers = NDArray[np.float64]
+
+
+class Traits(Settings):
+    """What murkbench is told of a metric of the user's. `murkbench.metric` explains each."""
+
+    lower_is_better: bool = False
+    proportion: bool = False
+    tops_at_one: bool = False
+    batch: bool = False
+    parallel: bool = True
+
+
+@dataclass(frozen=True)
+class OwnFunction:
+    """The function behind a metric of the user's."""
+
+    code: Code
+    arguments: Arguments
+    traits: Traits
 
 
 @dataclass(frozen=True)
@@ -29,6 +51,13 @@ class MetricSpec:
     signature: str
     tokenizer: str | None = None
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+    # One of these two is set.
+    built_in: "type[Metric] | None" = None
+    own: OwnFunction | None = None
+
+    @property
+    def traits(self) -> Traits | None:
+        return self.own.traits if self.own else None
 
 
 class Corpus:
@@ -42,6 +71,12 @@ class Corpus:
         load_image: Callable[[Item], Pixels] | None = None,
     ) -> None:
         self.items, self.tokenizer, self.cache, self.load_image = items, tokenizer, cache, load_image
+
+    def image(self, item: Item) -> Pixels:
+        """An item's clean image."""
+        if self.load_image is None:
+            raise MurkbenchError("this metric looks at the images, so it needs their folder")
+        return self.load_image(item)
 
     @functools.cached_property
     def tokenized_references(self) -> list[list[str]]:
@@ -70,6 +105,8 @@ class Metric:
     Options: ClassVar[type[Settings]] = Settings
     tokenized: ClassVar[bool] = False
     needs_images: ClassVar[bool] = False
+    # A light metric runs in several processes at once. One with a JVM or a model is loaded once a job.
+    footprint: ClassVar[Literal["light", "jvm", "model"]] = "light"
 
     def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
         self.spec, self.corpus = spec, corpus
@@ -98,8 +135,12 @@ class Metric:
         """A row of `columns` for each item."""
         raise NotImplementedError
 
+    def of_answered(self, predictions: Sequence[str | None]) -> Numbers:
+        """The rows of the items that have a prediction. None stands for a failed request."""
+        return self.statistics([text or "" for text in predictions])[[text is not None for text in predictions]]
+
     def details(self, predictions: Sequence[str]) -> list[dict[str, Any]]:
-        """What `murkbench score --items` shows of each item, beside its scores."""
+        """What is shown of each item beside its scores, such as the `extracted` answer."""
         return [{} for _ in predictions]
 
     @classmethod
@@ -109,6 +150,12 @@ class Metric:
 
     def close(self) -> None:
         """Stop any process that the metric started."""
+
+
+def item_scores(metric: type[Metric], statistics: Numbers) -> dict[str, Numbers]:
+    """Each output's score for each item alone. For a corpus metric such as BLEU, their mean is not its score."""
+    with np.errstate(all="ignore"):
+        return metric.aggregate(statistics, 1)
 
 
 def ratio(numerator: Numbers, denominator: Numbers) -> Numbers:

@@ -33,6 +33,7 @@ class ClipScore(Metric):
     definition = "clipscore"
     Options = ClipOptions
     needs_images = True
+    footprint = "model"
 
     @classmethod
     def resolve(cls, options: dict[str, Any], resolver: Resolver) -> tuple[dict[str, Checkpoint], dict[str, str]]:
@@ -106,8 +107,7 @@ def _image_encoder(checkpoint: Checkpoint, corpus: Corpus) -> Callable[[Sequence
     model = _load_tower(CLIPVisionModelWithProjection, checkpoint)
 
     def encode(items: Sequence[Item]) -> Any:
-        assert corpus.load_image
-        images = [Image.fromarray(corpus.load_image(item)) for item in items]
+        images = [Image.fromarray(corpus.image(item)) for item in items]
         return model(**processor(images=images, return_tensors="pt").to(model.device)).image_embeds
 
     return encode

@@ -20,6 +20,12 @@ _OVERRIDES = ("_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
 promised_version: str | None = None
 
 
+def use_environments(conda: bool) -> None:
+    """Plan for scoring jobs that have the Java of envs/metrics.yaml, or for those that have this machine's."""
+    global promised_version
+    promised_version = "11" if conda else None
+
+
 def java_version() -> str | None:
     return promised_version or installed_version()
 

@@ -26,6 +26,7 @@ class Meteor(Metric):
     )
     definition = "meteor-1.5"
     tokenized = True
+    footprint = "jvm"
 
     @classmethod
     def preflight(cls, spec: MetricSpec) -> None:

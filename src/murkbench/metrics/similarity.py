@@ -22,6 +22,7 @@ class Similarity(Metric):
     outputs = headline = columns = ("similarity",)
     definition = "sbert-cosine"
     Options = SimilarityOptions
+    footprint = "model"
 
     @classmethod
     def resolve(cls, options: dict[str, Any], resolver: Resolver) -> tuple[dict[str, Checkpoint], dict[str, str]]:

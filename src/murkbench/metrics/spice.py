@@ -32,6 +32,7 @@ class Spice(Metric):
     definition = "spice-1.0"
     Options = SpiceOptions
     tokenized = True
+    footprint = "jvm"
 
     @classmethod
     def resolve(cls, options: dict[str, Any], resolver: Resolver) -> tuple[dict[str, Checkpoint], dict[str, str]]:

@@ -6,7 +6,8 @@ from importlib import resources
 from typing import Any
 
 from murkbench.errors import MurkbenchError, located, unknown
-from murkbench.models.specs import BACKENDS, Model, ModelSettings
+from murkbench.models.specs import BACKENDS, Model, ModelSettings, PythonSettings
+from murkbench.plugins import registry
 from murkbench.settings import parse_yaml, validate
 from murkbench.store.resolver import Resolver
 
@@ -26,10 +27,13 @@ def model_settings(name: str, written: object) -> ModelSettings:
     # `model` may name a catalogue entry too, so that one entry can be used twice with different settings.
     if "base_url" not in fields and str(fields.get("model")) in catalogue():
         name = fields.pop("model")
+    fields = _with_python_backend(fields)
+    if fields.get("backend") == "python":
+        return validate(PythonSettings, fields)
     entry = catalogue().get(name, {"model": name} if "/" in name else {})
     backend = fields.get("backend", "openai" if "base_url" in fields else entry.get("backend", "transformers"))
     if not isinstance(backend, str) or backend not in BACKENDS:
-        raise unknown("backend", backend, BACKENDS)
+        raise unknown("backend", backend, [*BACKENDS, *registry.BACKENDS.installed()])
     schema = BACKENDS[backend]
     if (
         not entry
@@ -44,6 +48,18 @@ def model_settings(name: str, written: object) -> ModelSettings:
         raise MurkbenchError(f"on vLLM, give it a `chat_template` that prints {entry['prompt_form']}")
     inherited = {key: value for key, value in entry.items() if key in schema.model_fields}
     return validate(schema, {**inherited, **fields, "backend": backend})
+
+
+def _with_python_backend(fields: dict[str, Any]) -> dict[str, Any]:
+    """A `function` or an `object` needs no `backend`, and an entry point's name as the backend is a `function`."""
+    backend = fields.get("backend")
+    if backend is None and fields.keys() & {"function", "object"}:
+        return fields | {"backend": "python"}
+    if isinstance(backend, str) and backend not in BACKENDS and registry.BACKENDS.offers(backend):
+        if "function" in fields:
+            raise MurkbenchError("with `function`, write `backend: python`")
+        return fields | {"backend": "python", "function": backend}
+    return fields
 
 
 def resolve_models(settings: Mapping[str, ModelSettings], resolver: Resolver) -> list[Model]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Protocol, Self
 
 from pydantic import Field, model_validator
 
-from murkbench.images import Pixels
+from murkbench.images import Pixels, decode_image
 from murkbench.settings import Integer, Number, Settings
 from murkbench.store.journal import Response
 from murkbench.store.keys import without_unset
@@ -38,8 +38,12 @@ class Decoding(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Request:
+    """One question to a model. A backend of the user's reads `images`, `prompt`, `decoding` and `seed`."""
+
+    # Its key, in two parts.
     group: str
     item: str
+    # Which item and condition it is about, for messages.
     label: str
     prompt: str | None
     decoding: Decoding
@@ -48,6 +52,11 @@ class Request:
     # Whichever of the two the backend asks for.
     png: bytes | None = None
     pixels: Pixels | None = None
+
+    @property
+    def images(self) -> list[Pixels]:
+        """The degraded images, as RGB uint8 arrays."""
+        return [decode_image(self.png or b"") if self.pixels is None else self.pixels]
 
 
 class Recorder(Protocol):

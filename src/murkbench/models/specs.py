@@ -1,7 +1,8 @@
 """Each backend's settings. Every field is part of a model's identity unless it is listed as operational."""
 
+import functools
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
@@ -10,6 +11,9 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from murkbench.errors import MurkbenchError, located
 from murkbench.models.requests import Decoding
 from murkbench.models.tesseract_install import installed_tesseract
+from murkbench.plugins import registry
+from murkbench.plugins.arguments import Arguments
+from murkbench.plugins.code import Code
 from murkbench.settings import Integer, JsonObject, Number, OneOrMore, Settings
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.resolver import Checkpoint, Resolver
@@ -195,27 +199,72 @@ class TesseractSettings(ModelSettings):
             raise MurkbenchError(f"Tesseract only transcribes, and can't do {task}. Give this model `tasks: [ocr]`.")
 
 
+class PythonSettings(ModelSettings):
+    """A model of the user's: a `function` that loads it, or an `object` that is in memory already."""
+
+    operational = ModelSettings.operational | {"batch_size", "model", "function", "args"}
+    module = "murkbench.models.python_backend"
+
+    # How the tables name its source. It is not for the user to set.
+    model: str = ""
+    function: str | None = None
+    args: JsonObject = {}
+    # `Study` puts a description here in place of the object.
+    object: str | None = None
+    batch_size: AtLeastOne = 8
+    system: None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.function) == bool(self.object):
+            raise ValueError("give `function: FILE.py:NAME`, or in a program the model's function as `object`")
+        if self.object and not self.revision:
+            raise ValueError(
+                "the weights of an `object` can't be seen, so name them with `revision`, and change that with them"
+            )
+        if self.object and (self.args or self.tolerate_failures):
+            raise ValueError("`args` and `tolerate_failures` go with `function`")
+        return self
+
+    def resolve(self, name: str, resolver: Resolver) -> "Model":
+        if self.model:
+            raise MurkbenchError("`model` would not reach your function. Put it under `args`.")
+        if self.object:
+            return ModelSettings.resolve(self.model_copy(update={"model": self.object}), name, resolver)
+        with located("function"):
+            code = registry.BACKENDS.find(str(self.function), resolver)
+        arguments = Arguments.resolved(self.args, resolver)
+        model = ModelSettings.resolve(self.model_copy(update={"model": code.label}), name, resolver)
+        identity = without_unset(model.identity | {"code": code.digest, "args": arguments.keyed})
+        return replace(model, identity=identity, code=code, arguments=arguments)
+
+
 BACKENDS: dict[str, type[ModelSettings]] = {
     "tesseract": TesseractSettings,
     "transformers": TransformersSettings,
     "vllm": VllmSettings,
     "openai": EndpointSettings,
+    "python": PythonSettings,
 }
 
 
 @dataclass(frozen=True)
 class Model:
+    """A model with everything resolved. `identity` is all that decides its responses."""
+
     name: str
     fields: dict[str, Any]
     identity: dict[str, Any]
     checkpoint: Checkpoint | None = None
     adapter: Checkpoint | None = None
+    code: Code | None = None
+    arguments: Arguments = field(default_factory=Arguments)
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
         return [checkpoint for checkpoint in (self.checkpoint, self.adapter) if checkpoint]
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
         return key_of(self.identity)
 

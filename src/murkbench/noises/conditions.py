@@ -1,5 +1,6 @@
 """A condition, the steps that make it, and how it is applied to an image."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,9 +11,10 @@ import numpy as np
 
 from murkbench.errors import MurkbenchError, located
 from murkbench.images import LOADER_VERSION, Pixels, pixel_digest, resize
-from murkbench.noises import albumentation, user_function
+from murkbench.noises import albumentation
 from murkbench.noises.registry import built_in_noises
 from murkbench.noises.restorations import RESTORATIONS
+from murkbench.plugins.code import Code
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Checkpoint
@@ -42,7 +44,7 @@ class Step:
     random: bool
     pixel_sized: bool = False
     costly: bool = False
-    file: str | None = None
+    code: Code | None = None
     # The files and folders that its parameters name, with their digests.
     files: dict[str, str] = field(default_factory=dict)
 
@@ -69,8 +71,8 @@ class Step:
             if self.kind == "albumentations":
                 result = albumentation.apply_transform(self.name, self.arguments, image, rng)
             else:
-                function = user_function.load_function(Path(str(self.file)), self.name, self.version)
-                result = function(image.copy(), **arguments)
+                assert self.code
+                result = self.code.load()(image.copy(), **arguments)
         except MurkbenchError:
             raise
         except Exception as error:
@@ -112,7 +114,7 @@ class Condition:
         """Whether it has a row in the table of strengths."""
         return bool(self.all_steps) and not self.repeat
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
         return key_of(self.identity)
 

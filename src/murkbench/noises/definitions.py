@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
@@ -11,11 +10,15 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from murkbench.errors import MurkbenchError, located, unknown
-from murkbench.noises import albumentation, user_function
+from murkbench.noises import albumentation
 from murkbench.noises.conditions import ALL, BLANK, CLEAN, NONE, Condition, Step
 from murkbench.noises.registry import built_in_noises
 from murkbench.noises.restorations import RESTORATIONS
 from murkbench.noises.stages import Stage, physical_place
+from murkbench.plugins.arguments import Arguments
+from murkbench.plugins.code import check_call, takes
+from murkbench.plugins.registry import NOISES
+from murkbench.plugins.source import neighbours
 from murkbench.settings import Settings, named_entries, parse_yaml, validate
 from murkbench.store.keys import without_unset
 from murkbench.store.resolver import Resolver
@@ -205,34 +208,14 @@ class NoiseCatalogue:
             if noise in self._own or params not in self.levels(noise).values():
                 albumentation.check_transform(name, params)
             return Step("albumentations", name, albumentation.library_version(), params, params, params, True, *traits)
-        file_name, _, name = str(definition.function).rpartition(":")
-        if not file_name.endswith(".py"):
-            raise MurkbenchError(f"`function` must be FILE.py:NAME, not {definition.function!r}")
-        file = self._resolver.path(file_name)
-        digest = user_function.source_digest(file, name)
-        function = user_function.load_function(file, name, digest)
-        user_function.check_arguments(function, params)
-        for neighbour in user_function.neighbours(file, name):
+        code = NOISES.find(str(definition.function), self._resolver)
+        function = code.load()
+        random = takes(function, "rng")
+        check_call(function, 1, params, **({"rng": None} if random else {}))
+        file = Path(code.location)
+        for neighbour in neighbours(file, code.name, code.wary) if file.suffix == ".py" else ():
             if self._neighbours.setdefault(neighbour, file.parent) != file.parent:
                 raise MurkbenchError(f"two noises import different files named {neighbour}. Rename one.")
-        files: dict[str, str] = {}
-        arguments, keyed = self._with_files(params, files)
-        random = user_function.takes_rng(function)
-        return Step("function", name, digest, params, arguments, keyed, random, *traits, str(file), files)
-
-    def _with_files(self, value: Any, files: dict[str, str]) -> tuple[Any, Any]:
-        """A parameter as the function gets it and as the key has it: a file or folder stands for its content."""
-        if isinstance(value, dict | list):
-            pairs = [self._with_files(each, files) for each in (value.values() if isinstance(value, dict) else value)]
-            sides = [[pair[side] for pair in pairs] for side in (0, 1)]
-            given, keyed = (dict(zip(value, side, strict=True)) if isinstance(value, dict) else side for side in sides)
-            return given, keyed
-        # A bare word is not taken for a path, even if a folder happens to have its name.
-        if (
-            isinstance(value, str)
-            and re.search(r"\w/|/\w|\w\.\w", value)
-            and (path := self._resolver.locate(value)).exists()
-        ):
-            files[str(path)] = self._resolver.manifest.digest(self._resolver.path(value))
-            return str(path), {"file": files[str(path)]}
-        return value, value
+        arguments = Arguments.resolved(params, self._resolver)
+        passed = (params, arguments.given, arguments.keyed)
+        return Step("function", code.name, code.digest, *passed, random, *traits, code, arguments.files)

@@ -41,10 +41,13 @@ class Table:
         ]
 
 
-def write_table(table: Table, stem: Path) -> None:
-    _write_csv(table, stem.with_name(f"{stem.name}.csv"))
-    write_text(stem.with_name(f"{stem.name}.md"), markdown(table))
-    write_text(stem.with_name(f"{stem.name}.tex"), latex(table))
+def write_table(table: Table, stem: Path) -> list[Path]:
+    """Write it in all three formats, and give their paths."""
+    as_csv, as_markdown, as_latex = (stem.with_name(f"{stem.name}.{suffix}") for suffix in ("csv", "md", "tex"))
+    _write_csv(table, as_csv)
+    write_text(as_markdown, markdown(table))
+    write_text(as_latex, latex(table))
+    return [as_csv, as_markdown, as_latex]
 
 
 def _write_csv(table: Table, path: Path) -> None:

@@ -12,6 +12,7 @@ from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
 from murkbench.analysis.collected import Collected, Example
+from murkbench.grouping import group_by
 from murkbench.metrics.normalization import normalize
 from murkbench.report.findings import findings
 from murkbench.report.formats import Table
@@ -19,7 +20,6 @@ from murkbench.report.methods import methods
 from murkbench.report.names import decimal, metric_name
 from murkbench.report.tidy import View
 from murkbench.store.files import write_text
-from murkbench.tasks import TASKS
 
 _FIGURE_BUDGET_BYTES = 7_000_000
 _MOST_TABLE_LINES = 120
@@ -63,7 +63,7 @@ def write_report(collected: Collected, views: Sequence[View], exhibits: Sequence
         embedded=_embedded(exhibits),
         results=path.parent,
         most_lines=_MOST_TABLE_LINES,
-        by_noise=_by_noise,
+        by_noise=lambda examples: group_by(examples, lambda example: example.noise),
         marked=_marked,
         counts=_counts(collected),
         methods=methods(collected),
@@ -86,16 +86,9 @@ def _embedded(exhibits: Sequence[Exhibits]) -> dict[Path, str]:
     return embedded
 
 
-def _by_noise(examples: Sequence[Example]) -> dict[str, list[Example]]:
-    groups: dict[str, list[Example]] = {}
-    for example in examples:
-        groups.setdefault(example.noise, []).append(example)
-    return groups
-
-
 def _marked(view: View, example: Example, response: str) -> Iterator[tuple[str, str]]:
     """Runs of words, each with its tag: `del` for the reference's that are missing, `ins` for the response's own."""
-    if not TASKS[view.block.task].verbatim or not response.strip():
+    if not view.block.verbatim or not response.strip():
         yield "", response
         return
     wanted, given = (normalize(text, "printed").split() for text in (example.truth[0], response))

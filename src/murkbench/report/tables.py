@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from murkbench.grouping import group_by
 from murkbench.store.files import atomic_path
 
 Text = dict[str, str]
@@ -53,10 +54,7 @@ def aligned(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
 
 
 def grouped(rows: Iterable[Text], *columns: str) -> dict[tuple[str, ...], list[Text]]:
-    groups: dict[tuple[str, ...], list[Text]] = {}
-    for row in rows:
-        groups.setdefault(tuple(row[column] for column in columns), []).append(row)
-    return groups
+    return group_by(rows, lambda row: tuple(row[column] for column in columns))
 
 
 def distinct(rows: Iterable[Text], column: str) -> list[str]:
@@ -65,3 +63,7 @@ def distinct(rows: Iterable[Text], column: str) -> list[str]:
 
 def number(row: Text, column: str = "value") -> float:
     return float(row[column] or "nan")
+
+
+def readable_size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"

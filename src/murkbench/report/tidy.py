@@ -1,47 +1,42 @@
 """The tidy tables: written from the analyses, and read back a block at a time."""
 
+import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from murkbench.analysis.collected import Block, Collected, Row
+from murkbench.analysis.columns import ALWAYS_WRITTEN, COLUMNS
 from murkbench.analysis.strength import psnr
 from murkbench.analysis.tables import analyse, stored_in
 from murkbench.noises.conditions import ALL, CLEAN, NONE
 from murkbench.report.tables import Text, csv_writer, grouped, iterate_csv
 from murkbench.store.files import write_text
 from murkbench.store.layout import Layout
-from murkbench.tasks import TASKS
 
-_CELL = ("dataset", "task", "prompt", "model", "noise", "level")
-# The tables that every study has. The others exist where they have a row.
-_COLUMNS = {
-    "scores": (
-        *(*_CELL, "metric", "value", "ci_low", "ci_high", "n"),
-        *("signature", "level_rank", "params", "restoration", "prompt_noise"),
-    ),
-    "cells": (*_CELL, "status", "n", "empty", "cut_off", "failed", "skipped", "restoration", "prompt_noise", "repeat"),
-    "strength": ("dataset", "noise", "level", "level_rank", "params", "psnr", "ssim", "n", "restoration"),
-    "models": ("model", "backend", "source", "revision", "key", "parameters"),
-}
 PLAIN = {"restoration": NONE, "prompt_noise": NONE}
 
 
-def write_tables(collected: Collected, statistics: Path, layout: Layout) -> None:
-    """`statistics` is the folder that the collected paths count from."""
-    columns = dict(_COLUMNS)
+def write_tables(collected: Collected, statistics: Layout, layout: Layout) -> list[Path]:
+    """Write the tidy tables into `layout`, and give their paths. The collected paths count from `statistics`."""
     with ExitStack() as stack:
-        writers = {name: stack.enter_context(csv_writer(layout.table(name), digits=10)) for name in columns}
-        for name, write in writers.items():
-            write(columns[name])
+
+        @functools.cache
+        def writer(name: str) -> Callable[[Iterable[object]], None]:
+            written.append(layout.table(name))
+            write = stack.enter_context(csv_writer(written[-1], digits=10 if name in ALWAYS_WRITTEN else 6))
+            write(COLUMNS[name])
+            return write
+
+        written = [layout.warnings]
+        for name in ALWAYS_WRITTEN:
+            writer(name)
         for name, row in itertools.chain(_facts(collected), analyse(collected, stored_in(statistics))):
-            if name not in writers:
-                columns[name], writers[name] = tuple(row), stack.enter_context(csv_writer(layout.table(name), digits=6))
-                writers[name](columns[name])
-            writers[name](map(row.get, columns[name]))
-        write_text(layout.tables / "warnings.txt", "".join(f"{warning}\n" for warning in collected.warnings))
+            writer(name)(map(row.get, COLUMNS[name]))
+        write_text(layout.warnings, "".join(f"{warning}\n" for warning in collected.warnings))
+    return written
 
 
 def _facts(collected: Collected) -> Iterator[tuple[str, Row]]:
@@ -87,20 +82,21 @@ class View:
     @property
     def headline(self) -> list[str]:
         """The outputs that are drawn, the lead first."""
-        task, shown = TASKS[self.block.task], [self.block.lead] if self.block.lead else []
+        shown = [self.block.lead] if self.block.lead else []
         for spec in self.block.metrics:
-            shown += task.metric(spec.name).shown(spec.outputs)
+            shown += self.block.kind(spec).shown(spec.outputs)
         return list(dict.fromkeys(shown))
 
     def direction(self, output: str) -> int:
-        name = next(spec.name for spec in self.block.metrics if output in spec.outputs)
-        return TASKS[self.block.task].metric(name).direction(output)
+        spec = next(spec for spec in self.block.metrics if output in spec.outputs)
+        return self.block.kind(spec).direction(output)
 
 
 def read_views(collected: Collected, layout: Layout) -> list[View]:
     views = {tuple(block.labels.values()): View(collected, block, {}) for block in collected.blocks}
-    for name in {path.stem for path in layout.tables.glob("*.csv")} & set(_READ_BACK):
-        rows = iterate_csv(layout.table(name))
+    for name in _READ_BACK:
+        path = layout.stored(layout.name(layout.table(name)))
+        rows = iterate_csv(path) if path.exists() else iter(())
         if name == "comparisons":
             # Most of this large table is in no figure.
             rows = (row for row in rows if not row["other_model"] or row["noise"] in (ALL, CLEAN))

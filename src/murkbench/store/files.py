@@ -10,7 +10,8 @@ from typing import Any
 
 from murkbench.errors import MurkbenchError
 
-FORMAT = 1
+# Format 2 only adds to format 1, so one reader serves both.
+FORMAT = 2
 
 
 @contextmanager
@@ -33,9 +34,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def check_format(path: Path, version: object) -> None:
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise MurkbenchError(
-            f"{path} is in format {version}, and this murkbench reads format {FORMAT}. Upgrade murkbench."
+            f"{path} is in format {version}, and this murkbench reads up to format {FORMAT}. Upgrade murkbench."
         )
 
 

@@ -1,6 +1,9 @@
 """Where things lie in a results folder. Names in a path are for people; the key decides."""
 
+import functools
+import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,15 +12,45 @@ from murkbench.store.keys import key_of
 _LONGEST_NAME = 80
 
 
+@functools.lru_cache(maxsize=10_000)
 def slug(name: str) -> str:
     """A name as one harmless path component. Different names stay different."""
     plain = re.sub(r"[^A-Za-z0-9_.+-]+", "_", name).lstrip(".-")[:_LONGEST_NAME]
     return plain if plain == name and name else f"{plain}_{key_of(name)[:6]}"
 
 
+def folder_name(*names: str) -> str:
+    """Nested folders with these names."""
+    return "/".join(map(slug, names))
+
+
 @dataclass(frozen=True)
 class Layout:
+    """A results folder. A file's name is its path from the root, as text."""
+
     root: Path
+    # During a run, the folder where files wait for the rule that puts them in place.
+    staging: Path | None = None
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def stored(self, name: str) -> Path:
+        """Where to read a file. Snakemake removes a rule's output just before the rule puts it in place."""
+        return Path(self.stored_as_text(name))
+
+    def stored_as_text(self, name: str) -> str:
+        if self.staging and os.path.exists(staged := f"{self.staging}/{name}"):  # noqa: PTH110
+            return staged
+        return f"{self.root}/{name}"
+
+    @property
+    def inventory(self) -> Path:
+        return self.root / "inventory.json"
+
+    @property
+    def warnings(self) -> Path:
+        return self.tables / "warnings.txt"
 
     @property
     def lock(self) -> Path:
@@ -52,6 +85,10 @@ class Layout:
         return self.root / "collected.json"
 
     @property
+    def tabulated(self) -> Path:
+        return self.stamps / "tabulated.json"
+
+    @property
     def drawn(self) -> Path:
         return self.stamps / "drawn.json"
 
@@ -69,6 +106,7 @@ class Layout:
             retired = self.previous / path.relative_to(self.root)
             retired.parent.mkdir(parents=True, exist_ok=True)
             path.replace(retired)
+        shutil.rmtree(self.stamps, ignore_errors=True)
 
     @property
     def previous(self) -> Path:
@@ -94,12 +132,3 @@ class Layout:
         if self.leases.exists() or self.lock.exists() or (self.root / "journal").exists():
             return []
         return [folder for folder in (self.runs, self.tables, self.figures, self.stamps) if any(folder.glob("*"))]
-
-    def plan(self, run: str) -> Path:
-        return self.runs / run / "plan.json"
-
-    def journal(self, model_key: str, group_key: str) -> Path:
-        return self.root / "journal" / model_key / group_key
-
-    def keyed(self, stage: str, names: tuple[str, ...], file_name: str) -> Path:
-        return self.root.joinpath(stage, *map(slug, names), file_name)

@@ -1,6 +1,7 @@
 """What is known of each input file, kept so that unchanged files are not read again."""
 
 import hashlib
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -17,9 +18,12 @@ Fact = TypeVar("Fact")
 
 
 class Manifest:
+    """Facts about files, each valid while its file's size and times stay as they were."""
+
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
         self._entries: dict[str, list[Any]] = read_json(path).get("files", {}) if path else {}
+        self._used: set[str] = set()
         self._changed = False
 
     def recall(self, kind: str, file: Path, compute: Callable[[], Fact]) -> Fact:
@@ -30,7 +34,12 @@ class Manifest:
             raise MurkbenchError(error.strerror) from None
         except ValueError:
             raise MurkbenchError("no file can have such a name") from None
-        name, state = f"{kind}:{file}", [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        return self.recall_by_status(f"{kind}:{file}", status, compute)
+
+    def recall_by_status(self, name: str, status: os.stat_result, compute: Callable[[], Fact]) -> Fact:
+        """As `recall`, for a file that has been looked at already."""
+        state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        self._used.add(name)
         entry = self._entries.get(name)
         if entry and entry[0] == state:
             fact: Fact = entry[1]
@@ -61,9 +70,12 @@ class Manifest:
         if self.digest(path) != digest:
             raise MurkbenchError(f"{path} changed after this run was planned. Run again.")
 
-    def save(self) -> None:
+    def save(self, only_used: bool = False) -> None:
+        """With `only_used`, forget the files that were not asked about."""
         if self._path and self._changed:
-            write_json(self._path, {"files": self._entries})
+            kept = {name: entry for name, entry in self._entries.items() if name in self._used or not only_used}
+            write_json(self._path, {"files": kept}, indent=None)
+            self._changed = False
 
 
 def visible_files(folder: Path) -> list[Path]:

@@ -70,10 +70,12 @@ def write_columns(path: Path, columns: Mapping[str, Sequence[Any]], metadata: Ma
         pq.write_table(pa.table(dict(columns), metadata=_encode(metadata)), partial)
 
 
-def read_columns(path: Path) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+def read_columns(path: Path, names: Sequence[str] | None = None) -> dict[str, list[Any]]:
+    """Those of the named columns that the file has, or all."""
     with _open(path) as file:
-        metadata = _decode(path, file.schema_arrow)
-        return file.read(use_threads=False).to_pydict(), metadata
+        _decode(path, file.schema_arrow)
+        columns: dict[str, list[Any]] = file.read(names, use_threads=False).to_pydict()
+    return columns
 
 
 def read_numbers(path: Path, columns: Sequence[str]) -> tuple[list[str], NDArray[np.float64]]:

@@ -1,147 +1,191 @@
-"""From a config to a resolved study. Names are checked first, and only then are files read and hashed."""
+"""From a config to its grid. Names are checked first, and only then are files read and hashed."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from murkbench.analysis.options import AnalysisOptions
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.metrics.base import MetricSpec
-from murkbench.metrics.resolution import choose_metrics, resolve_metrics
+from murkbench.metrics.resolution import kind_of, resolve_metrics
 from murkbench.metrics.tokenizers import automatic_tokenizer
 from murkbench.models.catalogue import catalogue, model_settings, resolve_models
 from murkbench.models.requests import Decoding
-from murkbench.models.specs import ModelSettings
+from murkbench.models.specs import Model, ModelSettings
 from murkbench.noises.definitions import NoiseCatalogue
 from murkbench.settings import named_entries
 from murkbench.store.layout import Layout
 from murkbench.store.resolver import Resolver
-from murkbench.study.config import StudyConfig, load_config
+from murkbench.study import tasks as task_settings
+from murkbench.study.cell import Cell, Prompt
+from murkbench.study.config import DatasetConfig, Source, StudyConfig
+from murkbench.study.dataset import Dataset, Design
 from murkbench.study.design import dataset_design
-from murkbench.study.grid import Cell, Dataset, Design, Study
-from murkbench.study.prompts import Prompt, dataset_prompts
+from murkbench.study.grid import Grid
+from murkbench.study.prompts import prompt_texts
 from murkbench.study.sources import load_items
 from murkbench.study.subsets import breakdown_columns, cluster_column
-from murkbench.tasks import TASKS, find_task
+from murkbench.tasks import TASKS
+from murkbench.tasks.base import Task
 
 MOST_CELLS = 200_000
 
 
-def load_study(path: Path, base: Path | None = None, update_lock: bool = False) -> tuple[Study, Resolver]:
-    """Writes nothing: what was resolved is kept by the resolver's `save`. Paths count from the config's folder."""
-    config = load_config(path)
-    base = (base or path.parent).resolve()
-    results = (base / Path(config.results).expanduser()).resolve()
-    resolver = Resolver(base, Layout(results), update_lock)
-    with located(path):
-        if results == base or results in base.parents or results.is_file():
-            raise MurkbenchError(f"results: {results} must be a folder for murkbench's files alone")
-        if foreign := Layout(results).foreign_folders():
+def load_grid(source: Source, update_lock: bool = False) -> tuple[Grid, Resolver]:
+    """Resolve a study. Nothing is written: what was resolved is kept by the resolver's `save`."""
+    config, layout = source.validated(), source.layout()
+    resolver = Resolver(source.base, layout, update_lock)
+    with located(source.label):
+        if layout.root == source.base or layout.root in source.base.parents or layout.root.is_file():
+            raise MurkbenchError(f"results: {layout.root} must be a folder for murkbench's files alone")
+        if foreign := layout.foreign_folders():
             raise MurkbenchError(f"results: {foreign[0]} holds files that are not murkbench's. Name another folder.")
-        return _build(config, results, resolver), resolver
+        return _Builder(config, resolver).grid(layout), resolver
 
 
-def _build(config: StudyConfig, results: Path, resolver: Resolver) -> Study:
-    settings = _model_settings(config, resolver)
-    with located("metrics"):
-        written = {find_task(task).name: metrics for task, metrics in config.metrics.items()}
-    metrics = {}
-    for task in TASKS.values():
-        with located(f"metrics.{task.name}"):
-            metrics[task.name] = choose_metrics(written.get(task.name, list(task.default_metrics)), task.metrics)
-    noises = NoiseCatalogue(resolver, config.noises)
-    designs = {}
-    for name, section in config.datasets.items():
+class _Builder:
+    """Construction checks every name that can be checked without the data."""
+
+    def __init__(self, config: StudyConfig, resolver: Resolver) -> None:
+        self._config, self._resolver = config, resolver
+        self._named_tasks: dict[str, list[Task]] = {}
+        self._designs: dict[str, Design] = {}
+        noises = NoiseCatalogue(resolver, config.noises)
+        for name, section in config.datasets.items():
+            with located(f"datasets.{name}"):
+                self._named_tasks[name] = task_settings.named_tasks(section, resolver)
+                self._designs[name] = dataset_design(section, noises, config.seed)
+        self._tasks = TASKS | {task.name: task for tasks in self._named_tasks.values() for task in tasks}
+        self._settings = self._model_settings()
+        with located("decoding"):
+            task_settings.check_decoding(config.decoding, self._tasks)
+        for name, written in config.metrics.items():
+            if name not in self._tasks:
+                raise MurkbenchError(f"metrics: {unknown('task', name, self._tasks)}")
+            with located(f"metrics.{name}"):
+                task_settings.task_metrics(self._tasks[name], written or [], resolver)
+
+    def grid(self, layout: Layout) -> Grid:
+        config = self._config
+        datasets = {name: self._dataset(name, section) for name, section in config.datasets.items()}
+        asked = {name: self._asked(dataset, config.datasets[name]) for name, dataset in datasets.items()}
+        models = {model.name: model for model in resolve_models(self._settings, self._resolver)}
+        cells = [cell for name, dataset in datasets.items() for cell in self._cells(dataset, asked[name], models)]
+        for kind, names in (("dataset", datasets), ("model", models)):
+            used = {getattr(cell.labels, kind) for cell in cells}
+            if idle := [name for name in names if name not in used]:
+                raise MurkbenchError(f"{kind}s.{idle[0]}: the models' `tasks` leave it nothing to do")
+        with located("analysis"):
+            _check_analysis(config.analysis, cells)
+        return Grid(layout, config.seed, datasets, models, cells, config.cluster, config.analysis)
+
+    def _model_settings(self) -> dict[str, ModelSettings]:
+        with located("models"):
+            entries = named_entries(self._config.models)
+        settings = {}
+        for name, written in entries:
+            with located(f"models.{name}"):
+                source = str(written.get("model")) if isinstance(written, dict) else ""
+                if source in catalogue() and self._resolver.locate(source).is_dir():
+                    raise MurkbenchError(
+                        f"{source} is both a folder and a catalogue entry. For the folder, write ./{source}"
+                    )
+                settings[name] = model_settings(name, written)
+                for task in settings[name].tasks or []:
+                    if task not in self._tasks:
+                        raise unknown("task", task, self._tasks)
+        return settings
+
+    def _dataset(self, name: str, section: DatasetConfig) -> Dataset:
+        config, design = self._config, self._designs[name]
+        notes: list[str] = []
         with located(f"datasets.{name}"):
-            designs[name] = dataset_design(section, noises, config.seed)
-
-    datasets, cells = {}, []
-    for name, section in config.datasets.items():
-        with located(f"datasets.{name}"):
-            notes: list[str] = []
-            items, skipped = load_items(section, config.seed, resolver, notes)
-            prompts = dataset_prompts(section, items)
+            items, skipped = load_items(section, config.seed, self._resolver, notes)
             columns = cluster_column(section.resample_by, items), breakdown_columns(section.breakdowns, items)
-        design = designs[name]
         if all(item.page for item in items):
             scale = section.resize / max(items[0].width, items[0].height) if section.resize else 1
             design = replace(design, conditions=[each.at_dpi(section.page.dpi * scale) for each in design.conditions])
-        shard_size = section.shard_size or config.shard_size
-        datasets[name] = Dataset(name, items, design, shard_size, section.cleaning, skipped, notes, *columns)
-        cells += _cells(datasets[name], prompts, settings)
-    for kind, names, used_names in (
-        ("datasets", datasets, {c.dataset for c in cells}),
-        ("models", settings, {c.model for c in cells}),
-    ):
-        if idle := [name for name in names if name not in used_names]:
-            raise MurkbenchError(f"{kind}.{idle[0]}: the models' `tasks` leave it nothing to do")
+        storage = section.shard_size or config.shard_size, config.keep_images
+        return Dataset(name, items, design, *storage, section.cleaning, skipped, notes, *columns)
 
-    def tokenizer() -> str:
-        return resolver.once("tokenizer", automatic_tokenizer) if config.tokenizer == "auto" else config.tokenizer
+    def _asked(self, dataset: Dataset, section: DatasetConfig) -> list[tuple[Task, list[Prompt], list[MetricSpec]]]:
+        """Each task of a dataset that some model is given, with its prompts and metrics."""
+        place = f"datasets.{dataset.name}"
+        with located(place):
+            tasks = task_settings.tasks_for(self._named_tasks[dataset.name], dataset.items)
+            texts = prompt_texts(section.prompts, tasks)
+            with located("metrics"):
+                own_metrics = task_settings.metrics_by_task(section.metrics, tasks)
+        with located(f"{place}.decoding"):
+            task_settings.check_decoding(section.decoding, [task.name for task in tasks])
+        asked = []
+        for task in tasks:
+            with located(place):
+                if section.cleaning not in task.cleanings:
+                    raise unknown(f"`cleaning` for {task.name}", section.cleaning, task.cleanings)
+                decoding = task_settings.task_decoding(task, self._config.decoding, section.decoding)
+            if any(task.name in (settings.tasks or self._tasks) for settings in self._settings.values()):
+                with located(f"{place}.metrics" if task.name in own_metrics else f"metrics.{task.name}"):
+                    specs = self._metrics(task, own_metrics.get(task.name, self._config.metrics.get(task.name)))
+                    task_settings.check_truth_of_metrics(task, specs, dataset.items)
+                asked.append((task, [Prompt(name, text, decoding) for name, text in texts[task.name].items()], specs))
+        return asked
 
-    specs = {}
-    for used in dict.fromkeys(cell.task for cell in cells):
-        with located(f"metrics.{used}"):
-            specs[used] = resolve_metrics(metrics[used], resolver, tokenizer)
-    with located("analysis"):
-        _check_analysis(config.analysis, settings, specs)
-    models = {model.name: model for model in resolve_models(settings, resolver)}
-    return Study(
-        str(results), config.seed, config.keep_images, datasets, models, specs, cells, config.cluster, config.analysis
-    )
+    def _metrics(self, task: Task, written: object) -> list[MetricSpec]:
+        def tokenizer() -> str:
+            chosen = self._config.tokenizer
+            return self._resolver.once("tokenizer", automatic_tokenizer) if chosen == "auto" else chosen
+
+        return resolve_metrics(task_settings.task_metrics(task, written, self._resolver), self._resolver, tokenizer)
+
+    def _cells(
+        self, dataset: Dataset, asked: list[tuple[Task, list[Prompt], list[MetricSpec]]], models: Mapping[str, Model]
+    ) -> list[Cell]:
+        cells: list[Cell] = []
+        for task, prompts, specs in asked:
+            given = {name: each for name, each in self._settings.items() if task.name in (each.tasks or self._tasks)}
+            for prompt in prompts:
+                for name, settings in given.items():
+                    with located(f"models.{name}, on {dataset.name}"):
+                        own = _prompt_for(settings, dataset, task, prompt)
+                    clean = Cell(dataset, task, own, dataset.conditions[0], models[name], specs, self._config.seed)
+                    cells += _variants(clean, dataset.design)
+                    if len(cells) > MOST_CELLS:
+                        raise MurkbenchError(
+                            f"datasets.{dataset.name}: it has more than the limit of {MOST_CELLS:,} cells"
+                        )
+        return cells
 
 
-def _model_settings(config: StudyConfig, resolver: Resolver) -> dict[str, ModelSettings]:
-    with located("models"):
-        entries = named_entries(config.models)
-    settings = {}
-    for name, written in entries:
-        with located(f"models.{name}"):
-            source = str(written.get("model")) if isinstance(written, dict) else ""
-            if source in catalogue() and resolver.locate(source).is_dir():
-                raise MurkbenchError(
-                    f"{source} is both a folder and a catalogue entry. For the folder, write ./{source}"
-                )
-            settings[name] = model_settings(name, written)
-            for task in settings[name].tasks or []:
-                find_task(task)
-    return settings
-
-
-def _cells(dataset: Dataset, prompts: list[Prompt], models: Mapping[str, ModelSettings]) -> list[Cell]:
-    cells: list[Cell] = []
-    for prompt in prompts:
-        for model, settings in models.items():
-            if prompt.task in (settings.tasks or TASKS):
-                with located(f"models.{model}, on {dataset.name}"):
-                    settings.check(prompt.task, prompt.decoding)
-                    if not settings.takes_prompt and any(map(TASKS[prompt.task].question, dataset.items)):
-                        raise MurkbenchError("it takes no prompt, so it can't be told the questions. Set its `tasks`.")
-                text = prompt.text if settings.takes_prompt else None
-                decoding = prompt.decoding if settings.decodes else Decoding()
-                cell = Cell(dataset.name, prompt.task, prompt.name, model, 0, text, decoding)
-                cells += _variants(cell, dataset.design)
-                if len(cells) > MOST_CELLS:
-                    raise MurkbenchError(f"datasets.{dataset.name}: it has more than the limit of {MOST_CELLS:,} cells")
-    return cells
+def _prompt_for(settings: ModelSettings, dataset: Dataset, task: Task, prompt: Prompt) -> Prompt:
+    """The prompt without what this model has no use for."""
+    settings.check(task.like or task.name, prompt.decoding)
+    if not settings.takes_prompt and any(map(task.question, dataset.items)):
+        raise MurkbenchError("it takes no prompt, so it can't be told the questions. Set its `tasks`.")
+    text = prompt.text if settings.takes_prompt else None
+    return Prompt(prompt.name, text, prompt.decoding if settings.decodes else Decoding())
 
 
 def _variants(clean: Cell, design: Design) -> Iterator[Cell]:
     """A cell is repeated only where a seed changes something."""
-    for index, condition in enumerate(design.conditions):
-        noisy = clean.prompt_text and not condition.restoring and condition.noise in design.prompt_noise_with
-        for prompt_noise in [None, *(design.prompt_noises if noisy else [])]:
-            seeded = design.repeats if prompt_noise or clean.decoding.sampled else 1
+    noisy_prompts = [replace(clean.prompt, noise=noise) for noise in design.prompt_noises if clean.prompt.text]
+    for condition in design.conditions:
+        noisy = not condition.restoring and condition.noise in design.prompt_noise_with
+        for prompt in [clean.prompt, *(noisy_prompts if noisy else [])]:
+            seeded = design.repeats if prompt.noise or prompt.decoding.sampled else 1
             for repeat in [condition.repeat] if condition.random else range(seeded):
-                yield replace(clean, condition=index, prompt_noise=prompt_noise, repeat=repeat)
+                yield replace(clean, condition=condition, prompt=prompt, seed=clean.seed + repeat, repeat=repeat)
 
 
-def _check_analysis(options: AnalysisOptions, models: Collection[str], specs: Mapping[str, list[MetricSpec]]) -> None:
+def _check_analysis(options: AnalysisOptions, cells: list[Cell]) -> None:
+    models = dict.fromkeys(cell.model.name for cell in cells)
     if options.reference_model not in (None, *models):
         raise unknown("reference_model", options.reference_model, models)
+    directed: dict[str, list[str]] = {}
+    for cell in {(cell.dataset, cell.task): cell for cell in cells}.values():
+        outputs = [output for spec in cell.metrics for output in spec.outputs if kind_of(spec).direction(output)]
+        directed.setdefault(cell.task.name, []).extend(outputs)
     for task, metric in options.lead_metrics.items():
-        if task not in specs:
-            raise unknown("task of this study", task, specs)
-        directed = [o for spec in specs[task] for o in spec.outputs if TASKS[task].metric(spec.name).direction(o)]
-        if metric not in directed:
-            raise unknown(f"lead metric for {task}", metric, directed)
+        if task not in directed:
+            raise unknown("task of this study", task, directed)
+        if metric not in directed[task]:
+            raise unknown(f"lead metric for {task}", metric, dict.fromkeys(directed[task]))

@@ -11,23 +11,25 @@ from pathlib import Path, PurePosixPath
 
 from murkbench.analysis.collected import Collected
 from murkbench.errors import MurkbenchError
+from murkbench.report.tidy import write_tables
 from murkbench.store.files import FORMAT, atomic_path, check_format
 from murkbench.store.journal import read_journal
 from murkbench.store.layout import Layout
-from murkbench.study.files import Files
-from murkbench.study.outputs import stamp
+from murkbench.study.grid import Grid
+from murkbench.study.inventory import Inventory
+from murkbench.study.outputs import drawing_versions, stamped_files, study_key, write_stamp
 
 _INDEX = "bundle.json"
 _LARGEST_INPUT_BYTES = 50_000_000
 _RESULTS, _STUDY = "results", "study"
 
 
-def export(files: Files, config: Path, base: Path, inputs: set[Path], bundle: Path) -> list[str]:
-    """`inputs` are the files that the config names. Gives those that were left out."""
-    study, layout = files.study, files.layout
-    kept = {layout.lock, layout.collected, *_current_statistics(files)}
-    for cell in study.cells:
-        kept |= {*files.journal(cell).glob("*.jsonl"), files.strength(cell.dataset, cell.condition)}
+def export(grid: Grid, config: Path, base: Path, inputs: set[Path], bundle: Path) -> list[str]:
+    """Write a bundle. `inputs` are the files that the config names; gives those that were left out."""
+    layout = grid.layout
+    kept = {layout.lock, layout.collected, *_current_scores(grid)}
+    for cell in grid.cells:
+        kept |= {*(layout.root / cell.journal).glob("*.jsonl"), layout.root / cell.dataset.strength(cell.condition)}
     members = {f"{_RESULTS}/{path.relative_to(layout.root).as_posix()}": path for path in kept if path.exists()}
     left_out = []
     for path in sorted(path for path in inputs if path.is_file()):
@@ -50,15 +52,12 @@ def export(files: Files, config: Path, base: Path, inputs: set[Path], bundle: Pa
     return left_out
 
 
-def _current_statistics(files: Files) -> list[Path]:
-    layout = files.layout
-    if layout.collected.exists():
-        collected = Collected.load(layout.collected)
-        shown = [index for index, row in enumerate(collected.counts) if row["status"] == "done"]
-        paths = [layout.root / name for name in collected.statistics_files]
-        if all(path.exists() for path in (stamp(files, shown), *paths)):
-            return paths
-    raise MurkbenchError("the tables don't show this config's study. Run it first.")
+def _current_scores(grid: Grid) -> list[Path]:
+    layout = grid.layout
+    if stamped_files(layout, layout.tabulated, study_key(grid, Inventory(layout))) is None:
+        raise MurkbenchError("the tables don't show this config's study. Run it first.")
+    collected = Collected.load(layout.collected)
+    return [layout.root / name for name in (*collected.statistics_files, *collected.response_files)]
 
 
 def _undated(name: str) -> zipfile.ZipInfo:
@@ -72,9 +71,28 @@ def unpack_statistics(bundle: Path, folder: Path) -> Collected:
     with _opened(bundle) as (archive, _):
         _unpack(archive, f"{_RESULTS}/collected.json", Layout(folder).collected)
         collected = Collected.load(Layout(folder).collected)
-        for name in collected.statistics_files:
+        for name in [*collected.statistics_files, *collected.response_files]:
             _unpack(archive, f"{_RESULTS}/{name}", folder / _inside(name))
     return collected
+
+
+def redraw(bundle: Path, layout: Layout) -> list[str]:
+    """Make a bundle's tables, figures and report, with none of its code. Gives notes for the user."""
+    from murkbench.report.publish import publish
+
+    if layout.lock.exists() or (layout.outputs() and not layout.drawn.exists()):
+        raise MurkbenchError(f"{layout.root} holds other tables or figures. Name another folder with -o.")
+    with tempfile.TemporaryDirectory() as folder:
+        collected = unpack_statistics(bundle, Path(folder))
+        layout.retire_outputs()
+        write_stamp(layout, layout.drawn, bundle.name, [])
+        tables = write_tables(collected, Layout(Path(folder)), layout)
+    write_stamp(layout, layout.drawn, bundle.name, [*tables, *publish(collected, layout)])
+    return [
+        f"the bundle was drawn with {name} {collected.versions.get(name)} and this is {version}, so bytes may differ"
+        for name, version in drawing_versions().items()
+        if collected.versions.get(name) != version
+    ]
 
 
 def restore(bundle: Path, folder: Path) -> tuple[Path, list[str]]:

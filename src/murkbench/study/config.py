@@ -1,5 +1,7 @@
-"""The shape of a study's YAML file."""
+"""The shape of a study's config, and where one comes from."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,10 +10,11 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from murkbench.analysis.options import AnalysisOptions
 from murkbench.datasets.text import read_text
 from murkbench.errors import located
-from murkbench.models.requests import Decoding
 from murkbench.noises.definitions import NoiseDefinition
 from murkbench.pages.exercise import PageLayout
 from murkbench.settings import Integer, OneOrMore, Settings, parse_yaml, validate
+from murkbench.shipped import DEMO
+from murkbench.store.layout import Layout
 from murkbench.study.cluster import ClusterConfig
 
 _MOST_BYTES = 1_000_000
@@ -56,15 +59,17 @@ class DatasetConfig(Settings):
     skip_unreadable: bool = False
     resize: Annotated[AtLeastOne, Field(le=12_000)] | None = None
     shard_size: AtLeastOne | None = None
-    tasks: Annotated[list[str] | None, OneOrMore] = None
-    # These four have several forms, which `named_entries` reads.
+    # These six have several forms, which `named_entries` reads.
+    tasks: Any = None
+    metrics: Any = None
     prompts: Any = None
     noises: Any = None
     restorations: Any = None
     prompt_noise: Any = None
     factorial: dict[str, Any] = {}
     repeats: Annotated[AtLeastOne, Field(le=100)] = 1
-    decoding: Decoding = Field(default_factory=Decoding)
+    # Settings for every task, and under a task's name settings for that one.
+    decoding: dict[str, Any] = {}
     cleaning: str = "default"
     # Columns of the items. By default: `passage`, and every column with a few values.
     resample_by: str | None = None
@@ -93,10 +98,11 @@ class StudyConfig(Settings):
     datasets: Annotated[dict[str, DatasetConfig], Field(min_length=1)]
     models: Any
     metrics: dict[str, Any] = {}
+    decoding: dict[str, Any] = {}
     analysis: AnalysisOptions = Field(default_factory=AnalysisOptions)
     cluster: ClusterConfig = Field(default_factory=ClusterConfig)
 
-    @field_validator("noises", "metrics", "analysis", "cluster", mode="before")
+    @field_validator("noises", "metrics", "decoding", "analysis", "cluster", mode="before")
     @classmethod
     def _blank_is_empty(cls, section: Any) -> Any:
         return {} if section is None else section
@@ -109,6 +115,44 @@ class StudyConfig(Settings):
         return models
 
 
-def load_config(path: Path) -> StudyConfig:
-    with located(path):
-        return validate(StudyConfig, parse_yaml(read_text(path, [], _MOST_BYTES)))
+class LocatedConfig(dict[str, Any]):
+    """A config that remembers the folder that its paths count from."""
+
+    def __init__(self, content: Mapping[str, Any], base: Path) -> None:
+        super().__init__(content)
+        self.base = base
+
+
+@dataclass(frozen=True)
+class Source:
+    """A config as it was written, with the folder that its paths count from."""
+
+    content: Any
+    base: Path
+    # None for a config that a program or a workflow gave.
+    file: Path | None = None
+
+    @staticmethod
+    def read(file: Path, base: Path | None = None) -> "Source":
+        """Paths count from the file's folder, unless `base` is given."""
+        file = file.absolute()
+        with located(file):
+            return Source(parse_yaml(read_text(file, [], _MOST_BYTES)), (base or file.parent).resolve(), file)
+
+    @staticmethod
+    def find(named: str | None) -> "Source":
+        """The named file, else ./config.yaml, else the demo with its results in this folder."""
+        file = Path(named or "config.yaml")
+        return Source.read(file) if named or file.exists() else Source.read(DEMO, Path.cwd())
+
+    @property
+    def label(self) -> str:
+        """What its errors begin with."""
+        return str(self.file or "config")
+
+    def validated(self) -> StudyConfig:
+        with located(self.label):
+            return validate(StudyConfig, self.content)
+
+    def layout(self) -> Layout:
+        return Layout((self.base / Path(self.validated().results).expanduser()).resolve())

@@ -10,7 +10,7 @@ from murkbench.noises.definitions import LEVEL_WORDS, NoiseCatalogue
 from murkbench.noises.prompt_noises import PromptNoise, prompt_noises
 from murkbench.settings import named_entries
 from murkbench.study.config import DatasetConfig
-from murkbench.study.grid import Design
+from murkbench.study.dataset import Design
 
 MOST_CONDITIONS = 10_000
 

@@ -1,16 +1,19 @@
-"""What a plan will cost, for `murkbench plan` and the start of a run."""
+"""What a plan will cost, for `murkbench plan`, `Study.plan` and the start of a run."""
 
 import shutil
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean, median
 
 from murkbench.datasets.originals import Originals
+from murkbench.grouping import group_by
 from murkbench.images import encode_png, fitted_size
 from murkbench.noises.conditions import Condition
-from murkbench.study.files import Asking
-from murkbench.study.grid import Cell, Dataset, Study
-from murkbench.study.plan import Plan
+from murkbench.report.tables import aligned, readable_size
+from murkbench.study.dataset import Dataset
+from murkbench.study.grid import Grid
+from murkbench.study.plan import Plan, inference_parts
 
 # Few models look at more than this many pixels a side.
 LARGE_SIDE = 1500
@@ -22,62 +25,99 @@ _TYPICAL_BYTES_PER_PIXEL = 2.0
 
 @dataclass(frozen=True)
 class ModelForecast:
+    """One model's share of a run: its requests, how many jobs will ask the missing ones, and why they are missing."""
+
     requests_total: int
     requests_missing: int
     jobs: int
     reason: str
 
 
+@dataclass(frozen=True)
+class Forecast:
+    """What a run would do.
+
+    Attributes:
+        requests_total: The study's requests, each counted once however many cells share it.
+        requests_missing: Those that the run would pay for.
+        models: The same for each model, by its name.
+        cells_total: The cells that are asked for.
+        cells_to_score: Those whose scores are missing or stale.
+        disk_bytes: About how much the run would store.
+        disk_free_bytes: How much is free there.
+        warnings: What to read before running.
+    """
+
+    requests_total: int
+    requests_missing: int
+    models: dict[str, ModelForecast]
+    cells_total: int
+    cells_to_score: int
+    disk_bytes: int
+    disk_free_bytes: int
+    warnings: list[str]
+
+
+def forecast(plan: Plan) -> Forecast:
+    """Refuses a plan that this machine could not score."""
+    plan.check_metrics()
+    if plan.grid.layout.root.is_dir():
+        plan.inventory.save()
+    models, needed, free = model_forecasts(plan), disk_bytes(plan), free_bytes(plan)
+    warnings = study_warnings(plan.grid)
+    if needed > free:
+        warnings.append(
+            f"the run needs about {readable_size(needed)} and {readable_size(free)} is free. Set `keep_images: false`."
+        )
+    total = sum(model.requests_total for model in models.values())
+    return Forecast(total, plan.requests_missing, models, len(plan.cells), len(plan.unscored), needed, free, warnings)
+
+
 def model_forecasts(plan: Plan) -> dict[str, ModelForecast]:
     """Requests are counted once, however many cells share them."""
-    study, files = plan.study, plan.files
-    groups: dict[str, list[Cell]] = {}
-    for cell in map(study.cells.__getitem__, plan.selected):
-        groups.setdefault(files.group(cell), []).append(cell)
     totals: Counter[str] = Counter()
-    distinct: dict[frozenset[Asking], int] = {}
-    for cells in groups.values():
-        if (sources := frozenset(map(files.asking, cells))) not in distinct:
-            distinct[sources] = len({item for cell in cells for item in files.request_items(cell)})
-        totals[cells[0].model] += distinct[sources]
-    forecasts = {}
-    for model in dict.fromkeys(study.cells[index].model for index in plan.selected):
-        jobs = [job for job in plan.inference if job.model == model]
-        missing = sum(job.requests for job in jobs)
+    distinct: dict[frozenset[object], int] = {}
+    for shards in group_by(plan.shards, lambda shard: shard.cell.group).values():
+        sources = frozenset((shard.cell.dataset, shard.cell.wording, shard.number) for shard in shards)
+        if sources not in distinct:
+            distinct[sources] = len({name for s in shards for name in s.cell.requests[s.rows.start : s.rows.stop]})
+        totals[shards[0].cell.model.name] += distinct[sources]
+    parts, forecasts = inference_parts(plan.batches), {}
+    for model in dict.fromkeys(shard.cell.model.name for shard in plan.shards):
+        jobs = parts.get(model, [])
+        missing = sum(len(batch.rows) for batches in jobs for batch in batches)
         forecasts[model] = ModelForecast(
             totals[model], missing, len(jobs), _reason(plan, model, totals[model], missing)
         )
     return forecasts
 
 
+def requests_table(models: Mapping[str, ModelForecast]) -> str:
+    rows = [["model", "state", "requests", "cached", "missing", "jobs"]]
+    for name, model in models.items():
+        total, missing = model.requests_total, model.requests_missing
+        rows.append([name, model.reason, *(f"{count:,}" for count in (total, total - missing, missing, model.jobs))])
+    return aligned(rows, text_columns=2)
+
+
 def _reason(plan: Plan, model: str, total: int, missing: int) -> str:
-    cells = plan.study.cells
     if not missing:
-        rescored = any(cells[index].model == model for job in plan.scoring for index in job.cells)
-        return "scoring only" if rescored else "done"
+        return "scoring only" if any(cell.model.name == model for cell in plan.unscored) else "done"
     if missing == total:
-        asked_before = plan.files.journal(next(cell for cell in cells if cell.model == model)).parent.exists()
+        asked_before = plan.inventory.has(f"journal/{plan.grid.models[model].key}")
         return "new or unfinished requests" if asked_before else "new or changed model"
-    asking = [cells[batch.cell] for job in plan.inference if job.model == model for batch in job.batches]
-    noises = dict.fromkeys(plan.study.condition(cell).noise for cell in asking)
-    return f"new or unfinished: {', '.join(list(noises)[:4])}{', …' if len(noises) > 4 else ''}"
+    asking = (batch.shard.cell for batch in plan.batches)
+    noises = list(dict.fromkeys(cell.condition.noise for cell in asking if cell.model.name == model))
+    return f"new or unfinished: {', '.join(noises[:4])}{', …' if len(noises) > 4 else ''}"
 
 
 def disk_bytes(plan: Plan) -> int:
     """From the size of a few images under each condition that will be stored."""
-    total = float(_BYTES_PER_REQUEST * sum(job.requests for job in plan.inference))
-    pixels: Counter[tuple[str, int]] = Counter()
-    for shard in {shard for job in plan.inference for shard in plan.shards_to_store(job)}:
-        dataset = plan.study.datasets[shard.dataset]
-        resize = dataset.conditions[shard.condition].resize
-        sizes = (
-            fitted_size(dataset.items[row].width, dataset.items[row].height, resize)
-            for row in dataset.rows(shard.shard)
-        )
-        pixels[shard.dataset, shard.condition] += sum(width * height for width, height in sizes)
-    for (name, condition), count in pixels.items():
-        dataset = plan.study.datasets[name]
-        total += count * _bytes_per_pixel(dataset, dataset.conditions[condition])
+    total = float(_BYTES_PER_REQUEST * plan.requests_missing)
+    for shards in group_by(plan.images_to_store(plan.batches), lambda s: (s.dataset, s.condition.key)).values():
+        dataset, condition = plan.grid.datasets[shards[0].dataset], shards[0].condition
+        sizes = (fitted_size(item.width, item.height, condition.resize) for shard in shards for item in shard.items)
+        total += sum(width * height for width, height in sizes) * _bytes_per_pixel(dataset, condition)
     return round(total)
 
 
@@ -89,13 +129,13 @@ def _bytes_per_pixel(dataset: Dataset, condition: Condition) -> float:
 
 
 def free_bytes(plan: Plan) -> int:
-    root = plan.files.layout.root
+    root = plan.grid.layout.root
     return shutil.disk_usage(next(folder for folder in (root, *root.parents) if folder.exists())).free
 
 
-def study_warnings(study: Study) -> list[str]:
+def study_warnings(grid: Grid) -> list[str]:
     warnings = []
-    for dataset in study.datasets.values():
+    for dataset in grid.datasets.values():
         warnings += [f"{dataset.name}: {note}" for note in dataset.notes]
         sides = [dataset.conditions[0].resize or max(item.width, item.height) for item in dataset.items]
         large = [side for side in sides if side > LARGE_SIDE]

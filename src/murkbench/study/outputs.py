@@ -1,23 +1,22 @@
-"""The tables and figures, whose names are fixed, and the stamp that says which study they show."""
+"""The tables and figures, whose names are fixed, and the stamps that say which study they show."""
 
 import importlib.metadata
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from murkbench import __version__
+from murkbench.metrics.base import MetricSpec
+from murkbench.shipped import __version__
 from murkbench.store.files import read_json, write_json
 from murkbench.store.keys import key_of
 from murkbench.store.layout import Layout
-from murkbench.study.files import Files
+from murkbench.study.cell import Cell
+from murkbench.study.dataset import Dataset
+from murkbench.study.grid import Grid
+from murkbench.study.inventory import Inventory
 
 # Raise it when the same scores would give other tables or figures.
-REPORT_VERSION = 2
+REPORT_VERSION = 3
 _DRAWING_LIBRARIES = ("numpy", "scipy", "matplotlib", "pillow")
-
-
-def table_paths(layout: Layout) -> dict[str, Path]:
-    """The tables that every study has."""
-    tables = {name: layout.table(name) for name in ("scores", "cells", "strength", "models")}
-    return tables | {"warnings": layout.tables / "warnings.txt", "collected": layout.collected}
 
 
 def drawing_versions() -> dict[str, str]:
@@ -26,36 +25,53 @@ def drawing_versions() -> dict[str, str]:
     return {"murkbench": __version__, "report": str(REPORT_VERSION), **versions}
 
 
-def record_drawn(layout: Layout) -> None:
-    """Which files there are depends on the scores, so Snakemake can't know of them."""
-    write_json(layout.drawn, {"files": [path.relative_to(layout.root).as_posix() for path in layout.outputs()]})
+def shown_cells(grid: Grid, is_scored: Callable[[Cell], bool]) -> list[Cell]:
+    """The cells that the tables show: those scored in every repeat, whose clean cell is too."""
+    unfinished = {cell.labels for cell in grid.cells if not is_scored(cell)}
+    return [cell for cell in grid.cells if not {cell.labels, cell.labels.clean} & unfinished]
 
 
-def drawn_file_is_missing(layout: Layout) -> bool:
-    return not all((layout.root / name).exists() for name in read_json(layout.drawn).get("files", []))
-
-
-def stamp(files: Files, reported: list[int]) -> Path:
-    """Named by all that the tables and figures show."""
-    study = files.study
+def study_key(grid: Grid, inventory: Inventory) -> str:
+    """The key of all that the tables and figures would show now."""
+    shown = set(shown_cells(grid, inventory.is_scored))
     cells = [
         (
-            study.labels(cell),
-            (study.condition(cell).rank, study.condition(cell).params, study.condition(cell).crossed),
-            [path.name for path in files.all_scores(cell)],
+            cell.labels,
+            (cell.condition.rank, cell.condition.params, cell.condition.crossed),
+            (cell.score_files, inventory.digest(cell)) if cell in shown else None,
         )
-        for cell in study.cells
+        for cell in grid.cells
     ]
-    metrics = {task: [(spec.outputs, spec.signature) for spec in specs] for task, specs in study.metrics.items()}
-    datasets = [
-        (
-            (dataset.skipped, dataset.notes, list(dataset.design.factors.items()), dataset.design.factor_order),
-            [(column, [item.extra.get(column or "") for item in dataset.items]) for column in columns],
-            [(item.text, item.question) for item in dataset.items],
-        )
-        for dataset in study.datasets.values()
-        for columns in [[dataset.resample_by, *dataset.breakdowns]]
+    tasks = {(cell.dataset.name, cell.task.name): cell.metrics for cell in grid.cells}
+    metrics = [list(map(_shown_of_metric, specs)) for specs in tasks.values()]
+    datasets = list(map(_shown_of_dataset, grid.datasets.values()))
+    models = [
+        (name, model.key, model.fields["model"], model.fields["parameters"]) for name, model in grid.models.items()
     ]
-    models = [(name, model.fields["model"], model.fields["parameters"]) for name, model in study.models.items()]
-    shown = cells, reported, metrics, datasets, models, study.analysis.model_dump()
-    return files.layout.stamps / key_of(REPORT_VERSION, study.seed, *shown)
+    return key_of(REPORT_VERSION, grid.seed, cells, metrics, datasets, models, grid.analysis.model_dump())
+
+
+def _shown_of_metric(spec: MetricSpec) -> object:
+    return spec.outputs, spec.signature, spec.traits and spec.traits.model_dump()
+
+
+def _shown_of_dataset(dataset: Dataset) -> object:
+    columns = [dataset.resample_by, *dataset.breakdowns]
+    return (
+        (dataset.skipped, dataset.notes, list(dataset.design.factors.items()), dataset.design.factor_order),
+        [(column, [item.column(column) for item in dataset.items]) for column in columns],
+        [(item.text, item.question, item.digest) for item in dataset.items],
+    )
+
+
+def write_stamp(layout: Layout, stamp: Path, key: str, files: Iterable[Path]) -> None:
+    """Record that these files show the study with this key. Which files there are depends on the scores."""
+    write_json(stamp, {"study": key, "files": list(map(layout.name, files))})
+
+
+def stamped_files(layout: Layout, stamp: Path, key: str) -> list[str] | None:
+    """The names in a stamp, if it is of the study with this key and they are all there."""
+    content = read_json(stamp)
+    if content.get("study") == key and all(layout.stored(name).exists() for name in content["files"]):
+        return list(content["files"])
+    return None

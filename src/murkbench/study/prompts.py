@@ -1,47 +1,19 @@
-"""The tasks and prompts that a dataset's section of the config asks for."""
+"""The prompts that a dataset's section of the config asks for."""
 
-from dataclasses import dataclass
-
-from murkbench.datasets.items import Item, listing
 from murkbench.errors import MurkbenchError, located, unknown
-from murkbench.models.requests import Decoding
 from murkbench.settings import named_entries
-from murkbench.study.config import DatasetConfig
-from murkbench.tasks import TASKS, find_task
 from murkbench.tasks.base import Task
 
 
-@dataclass(frozen=True)
-class Prompt:
-    task: str
-    name: str
-    text: str
-    decoding: Decoding
-
-
-def dataset_prompts(config: DatasetConfig, items: list[Item]) -> list[Prompt]:
-    """Without `tasks`, a dataset has every task that its items can be judged on."""
-    with located("tasks"):
-        tasks = [find_task(name) for name, _ in named_entries(config.tasks or [])]
-        tasks = tasks or [task for task in TASKS.values() if any(map(task.truth, items))]
-        if not tasks:
-            raise MurkbenchError("its items have no text and no answers to judge a response by")
-        for task in tasks:
-            if lacking := [item.id for item in items if not task.truth(item)]:
-                raise MurkbenchError(
-                    f"{len(lacking):,} item(s) have no {task.truth_name} for {task.name}: {listing(lacking)}"
-                )
-    prompts = []
+def prompt_texts(written: object, tasks: list[Task]) -> dict[str, dict[str, str]]:
+    """For each task, its prompts' names and texts. A task that is given none has its first."""
     with located("prompts"):
-        written = _by_task(config.prompts, tasks)
-    for task in tasks:
-        if config.cleaning not in task.cleanings:
-            raise unknown(f"`cleaning` for {task.name}", config.cleaning, task.cleanings)
-        decoding = config.decoding.model_copy(update={"max_tokens": config.decoding.max_tokens or task.max_tokens})
-        with located("prompts"):
-            entries = written[task.name] or [(next(iter(task.prompts)), None)]
-            prompts += [Prompt(task.name, name, _text(task, name, text), decoding) for name, text in entries]
-    return prompts
+        by_task = _by_task(written, tasks)
+        texts = {}
+        for task in tasks:
+            entries = by_task[task.name] or [(next(iter(task.prompts)), None)]
+            texts[task.name] = {name: _text(task, name, text) for name, text in entries}
+    return texts
 
 
 def _by_task(written: object, tasks: list[Task]) -> dict[str, list[tuple[str, object]]]:

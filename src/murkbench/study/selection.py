@@ -1,31 +1,64 @@
-"""`--only`: the part of a study's grid to run."""
+"""A part of a study's grid, as `--only` or `Study`'s keywords name it."""
 
-from murkbench.errors import MurkbenchError, located, unknown
+from collections.abc import Iterable, Mapping, Sequence
+
+from murkbench.errors import MurkbenchError, unknown
 from murkbench.noises.conditions import CLEAN, NONE
 from murkbench.noises.definitions import LEVEL_WORDS
-from murkbench.study.grid import Study
+from murkbench.study.cell import Cell, Labels
+
+# For some axes, the names that are wanted.
+Selection = Mapping[str, Sequence[str]]
 
 
-def selected_cells(study: Study, only: str) -> list[int]:
-    """`only` is like `model=a,b,noise=fog`. The cells that the chosen ones are compared with are kept."""
-    labels = [study.labels(cell) for cell in study.cells]
-    wanted: dict[str, set[str]] = {}
+def parse_only(options: Sequence[str]) -> Selection:
+    """Each option is like `model=a,b,noise=fog`."""
+    wanted: dict[str, list[str]] = {}
     axis = None
-    with located("--only"):
-        for term in filter(None, map(str.strip, only.split(","))):
-            name, equals, value = map(str.strip, term.rpartition("="))
-            if (axis := name if equals else axis) is None:
-                raise MurkbenchError(f"expected AXIS=NAME, such as model={term}")
-            if axis not in labels[0]:
-                raise unknown("axis", axis, labels[0])
-            value = LEVEL_WORDS.get(value, value) if axis == "level" else value
-            if value not in (known := dict.fromkeys(cell[axis] for cell in labels)):
-                raise unknown(axis, value, known)
-            wanted.setdefault(axis, set()).add(value)
-        matching = [cell for cell in labels if all(cell[axis] in values for axis, values in wanted.items())]
-        if not matching:
-            raise MurkbenchError(f"no cell of the study has all of {only}")
-    for baseline in ({"noise": CLEAN, "level": "0"}, {"restoration": NONE, "prompt_noise": NONE}):
-        matching += [cell | baseline for cell in matching]
-    chosen = {tuple(cell.values()) for cell in matching}
-    return [index for index, cell in enumerate(labels) if tuple(cell.values()) in chosen]
+    for term in filter(None, map(str.strip, ",".join(options).split(","))):
+        name, equals, value = map(str.strip, term.rpartition("="))
+        axis = name if equals else axis
+        if axis is None:
+            raise MurkbenchError(f"--only: expected AXIS=NAME, such as model={term}")
+        wanted.setdefault(axis, []).append(value)
+    return wanted
+
+
+def as_selection(keywords: Mapping[str, object]) -> Selection:
+    """Each keyword has one name, or several."""
+    several = {
+        axis: names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+        for axis, names in keywords.items()
+    }
+    return {axis: list(map(str, names)) for axis, names in several.items()}
+
+
+def matching_labels(places: list[Labels], selection: Selection) -> list[Labels]:
+    """The places that have one of the wanted names on every axis."""
+    matching = places
+    for axis, written in selection.items():
+        if axis not in Labels._fields:
+            raise unknown("axis", axis, Labels._fields)
+        names = [LEVEL_WORDS.get(name, name) for name in written] if axis == "level" else written
+        known = dict.fromkeys(getattr(labels, axis) for labels in places)
+        for name in names:
+            if name not in known:
+                raise unknown(axis, name, known)
+        matching = [labels for labels in matching if getattr(labels, axis) in names]
+    if not matching:
+        terms = (f"{axis}={','.join(names)}" for axis, names in selection.items())
+        raise MurkbenchError(f"no cell of the study has all of {','.join(terms)}")
+    return matching
+
+
+def matching_cells(cells: list[Cell], selection: Selection) -> list[Cell]:
+    matching = set(matching_labels([cell.labels for cell in cells], selection))
+    return [cell for cell in cells if cell.labels in matching]
+
+
+def selected_cells(cells: list[Cell], selection: Selection) -> list[Cell]:
+    """The matching cells, and those that they are compared with."""
+    chosen = {cell.labels for cell in matching_cells(cells, selection)}
+    chosen |= {labels._replace(noise=CLEAN, level="0") for labels in chosen}
+    chosen |= {labels._replace(restoration=NONE, prompt_noise=NONE) for labels in chosen}
+    return [cell for cell in cells if cell.labels in chosen]

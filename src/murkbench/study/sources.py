@@ -1,17 +1,20 @@
 """From a dataset's section of the config to its inspected items."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from murkbench.datasets.annotations import read_annotations
+from murkbench.datasets.annotations import FORMATS, read_annotations
 from murkbench.datasets.inspection import inspect_images, typeset_item
-from murkbench.datasets.items import Item, refuse_repeated_ids
+from murkbench.datasets.items import Item, Reading, refuse_repeated_ids
 from murkbench.datasets.questions import read_questions, with_exercise
+from murkbench.datasets.records import read_with
 from murkbench.datasets.selection import in_seeded_order, read_ids, with_ids
 from murkbench.errors import MurkbenchError, located
 from murkbench.pages.generator import generate
 from murkbench.pages.pieces import TypesetError
+from murkbench.plugins.registry import READERS
 from murkbench.store import hub
 from murkbench.store.resolver import Resolver
 from murkbench.study.config import DatasetConfig, QuestionPart
@@ -26,7 +29,7 @@ def load_items(config: DatasetConfig, seed: int, resolver: Resolver, notes: list
         source = next((resolver.path(part.file) for part in config.questions if part.file), resolver.base)
     else:
         source = _source(config, resolver)
-        reading = read_annotations(source, config.format, config.split, config.columns, resolver.manifest)
+        reading = read_source(source, config.format, config.split, config.columns, resolver)
         items = reading.items
         notes += reading.notes
     with located("images"):
@@ -38,6 +41,18 @@ def load_items(config: DatasetConfig, seed: int, resolver: Resolver, notes: list
     items = [replace(item, references=item.references[: config.max_references]) for item in items]
     readable = inspect_images(items, folder, resolver.manifest, config.skip_unreadable, notes, config.page)
     return readable, len(items) - len(readable)
+
+
+def read_source(
+    path: Path, format: str | None, split: str | None, columns: Mapping[str, str], resolver: Resolver
+) -> Reading:
+    """Read an annotation file in a built-in format, or with the reader that `format` names."""
+    if format is None or format in FORMATS:
+        return read_annotations(path, format, split, columns, resolver.manifest)
+    reader = READERS.find(format, resolver, FORMATS)
+    if columns:
+        raise MurkbenchError("`columns` does nothing with a reader of your own, which names the fields itself")
+    return read_with(reader, path, split)
 
 
 def _source(config: DatasetConfig, resolver: Resolver) -> Path:
@@ -55,7 +70,7 @@ def _part_items(
         reading = read_questions(resolver.path(part.file), config.split, config.columns)
         notes += reading.notes
         wanted = {None: ("yes", "no", None), True: ("yes",), False: ("no",)}[part.figure]
-        items = in_seeded_order([item for item in reading.items if item.extra.get("figure") in wanted], seed)
+        items = in_seeded_order([item for item in reading.items if item.metadata.get("figure") in wanted], seed)
         if part.count:
             items = _first_usable(items, part.count, config, resolver, notes)
         if len(items) < (part.count or 1):
@@ -66,7 +81,7 @@ def _part_items(
         tasks = islice(generate(seed, part.generate == "multiple_choice", bool(part.figure)), part.count)
         items = [with_exercise(Item(name, "", answers=(answer,)), exercise) for name, exercise, answer in tasks]
     group = {"group": part.group} if part.group else {}
-    return [replace(item, extra=item.extra | group) for item in items]
+    return [replace(item, metadata=item.metadata | group) for item in items]
 
 
 def _first_usable(

@@ -35,5 +35,7 @@ def breakdown_columns(written: list[str] | None, items: list[Item]) -> list[str]
 
 def _columns(items: list[Item]) -> dict[str, int]:
     """Each column's number of different values. Having none is a value too."""
-    names = sorted({name for item in items for name in item.extra})
-    return {name: len({item.extra.get(name, "") for item in items}) for name in names}
+    names = sorted(
+        {name for item in items for name, value in item.metadata.items() if not isinstance(value, list | dict)}
+    )
+    return {name: len({item.column(name) for item in items}) for name in names}

@@ -7,6 +7,8 @@ from murkbench.tasks.ocr import OCR
 from murkbench.tasks.vqa import VQA
 
 TASKS: dict[str, Task] = {task.name: task for task in (CAPTION, OCR, VQA)}
+# No metric of the user's may go by one of these.
+METRIC_NAMES = [name for task in TASKS.values() for metric in task.metrics for name in (metric.name, *metric.outputs)]
 
 
 def find_task(name: str) -> Task:

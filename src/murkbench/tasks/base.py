@@ -3,21 +3,24 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from murkbench.datasets.items import Item
 from murkbench.datasets.text import Record
 from murkbench.metrics.base import Metric, MetricSpec
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
+    """What is asked about an item, how a response is cleaned, and what it is judged by."""
+
     name: str
     # The first is the default.
     prompts: Mapping[str, str]
     max_tokens: int
     # "default" is a study's default. Raise `cleaning_version` whenever one would give other text.
     cleanings: Mapping[str, Callable[[str], str]]
-    cleaning_version: int
+    cleaning_version: int | str
     # What `murkbench score` does to predictions unless asked otherwise.
     cleaning_elsewhere: str
     metrics: Sequence[type[Metric]]
@@ -37,6 +40,21 @@ class Task:
     verbatim: bool = False
     # Whether the lengths of responses and references are worth a figure.
     free_length: bool = False
+    # The truth as `Results.items` has it, where that is not the shown one.
+    listed_truth: Callable[[Item], Sequence[str]] | None = None
+    # For a task of the user's: the built-in one whose metrics it has, and the call that loads it again in a job.
+    like: str | None = None
+    origin: tuple[Callable[..., "Task"], tuple[Any, ...]] | None = None
+
+    def __reduce__(self) -> tuple[Callable[..., "Task"], tuple[Any, ...]]:
+        from murkbench.tasks import find_task
+
+        return self.origin or (find_task, (self.name,))
+
+    def plain_truth(self, item: Item) -> str | list[str]:
+        """The truth as one text, or as a list where there are several."""
+        texts = list((self.listed_truth or self.shown_truth)(item))
+        return texts[0] if len(texts) == 1 else texts
 
     def metric(self, name: str) -> type[Metric]:
         return next(metric for metric in self.metrics if metric.name == name)

@@ -46,4 +46,5 @@ VQA = Task(
     shown_truth=_shown_truth,
     read_item=_read_item,
     question=_question,
+    listed_truth=lambda item: item.answers,
 )

@@ -1,0 +1,101 @@
+"""A run's folder, where each job finds its own work and nothing else."""
+
+import functools
+import os
+import pickle
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from murkbench.store.files import atomic_path
+from murkbench.store.layout import Layout, slug
+from murkbench.study.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one job is to do."""
+
+    work: list[Any]
+    # The files that rules wait for, if this job makes them.
+    awaited: list[str]
+    # Whether all that it loads from the hub has been downloaded.
+    offline: bool
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """`results/runs/{name}`. A job's name, such as `infer/llava/1`, is the stem of its files there."""
+
+    path: Path
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.path.parents[1], self.staging)
+
+    @property
+    def staging(self) -> Path:
+        return self.path / "staged"
+
+    @property
+    def plan(self) -> Path:
+        """What each job asks of a scheduler. A later run removes it, and the jobs still queued then do nothing."""
+        return self.path / "plan.json"
+
+    @property
+    def errors(self) -> Path:
+        return self.path / "errors"
+
+    def receipt(self, job: str) -> Path:
+        """A job's output for Snakemake, which would delete the files of a job that fails."""
+        return self.path / f"{job}.done"
+
+    def write_order(self, job: str, order: Order) -> None:
+        folder = self
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, value: object) -> str | None:
+                return folder._write_dataset(value) if isinstance(value, Dataset) else None
+
+        with atomic_path(self._order(job)) as partial, partial.open("wb") as file:
+            Pickler(file).dump(order)
+
+    def read_order(self, job: str) -> Order:
+        read_dataset = functools.cache(lambda name: pickle.loads(self._order(name).read_bytes()))
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, name: str) -> object:
+                return read_dataset(name)
+
+        with self._order(job).open("rb") as file:
+            order: Order = Unpickler(file).load()
+        return order
+
+    def stage(self, names: Iterable[str]) -> None:
+        """Keep those of the files that exist for the rules that put them in place."""
+        for name in names:
+            source = self.layout.root / name
+            if source.exists():
+                with atomic_path(self.staging / name) as partial:
+                    try:
+                        os.link(source, partial)
+                    except OSError:
+                        shutil.copyfile(source, partial)  # some parallel file systems have no hard links
+
+    def discard_work(self) -> None:
+        """Remove the orders and the staged files, and keep the logs."""
+        for folder in (self.path / "orders", self.staging):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _order(self, job: str) -> Path:
+        return self.path / "orders" / f"{job}.pickle"
+
+    def _write_dataset(self, dataset: Dataset) -> str:
+        """A dataset's items are stored once, and read only by the jobs that have its cells."""
+        name = f"datasets/{slug(dataset.name)}"
+        if not self._order(name).exists():
+            with atomic_path(self._order(name)) as partial:
+                partial.write_bytes(pickle.dumps(dataset))
+        return name

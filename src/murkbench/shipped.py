@@ -1,0 +1,16 @@
+"""This release's version, and where its workflow and its ready studies lie."""
+
+from pathlib import Path
+
+__version__ = "0.2.0"
+
+PACKAGE = Path(__file__).parent
+# A wheel carries the workflow; a checkout has it at its root.
+WORKFLOW = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parents[1]
+DEMO = WORKFLOW / "config.yaml"
+# Text, which is what a `module` statement takes.
+SNAKEFILE = str(WORKFLOW / "Snakefile")
+
+
+def ready_studies() -> dict[str, Path]:
+    return {"demo": DEMO} | {path.stem: path for path in sorted((WORKFLOW / "studies").glob("*.yaml"))}

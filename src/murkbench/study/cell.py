@@ -1,0 +1,230 @@
+"""A cell of the grid, its requests' keys, and the names of its files. docs/keys.md lists what goes into each."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from murkbench.datasets.items import Item
+from murkbench.images import fitted_size
+from murkbench.metrics.base import MetricSpec
+from murkbench.metrics.resolution import kind_of
+from murkbench.models.requests import Decoding
+from murkbench.models.specs import Model
+from murkbench.noises.conditions import BLANK, CLEAN, NONE, Condition
+from murkbench.noises.prompt_noises import PromptNoise
+from murkbench.store.keys import key_of, without_unset
+from murkbench.store.layout import folder_name
+from murkbench.study.dataset import Dataset, ImageShard, level_folder
+from murkbench.tasks.base import Task
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What is said to a model beside an item's own words, and how it may answer."""
+
+    name: str
+    # None for a model that takes no prompt.
+    text: str | None
+    decoding: Decoding
+    noise: PromptNoise | None = None
+
+
+class Labels(NamedTuple):
+    """A cell's place in the tables, which its repeats share."""
+
+    dataset: str
+    task: str
+    prompt: str
+    model: str
+    noise: str
+    level: str
+    restoration: str
+    prompt_noise: str
+
+    @property
+    def clean(self) -> "Labels":
+        """The place that this one is compared with."""
+        return self._replace(noise=CLEAN, level="0", restoration=NONE, prompt_noise=NONE)
+
+
+class Wording(NamedTuple):
+    """What tells apart the requests of one dataset in a request group."""
+
+    task: str
+    prompted: bool
+    # Blank images of one size are one image. With sampling, each item still gets a draw of its own.
+    blind: bool
+    # The noise, its seed and the prompt that it works on.
+    noisy: tuple[PromptNoise, int, str] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cell:
+    """One model's responses to a dataset's items, under one task, prompt, condition and seed."""
+
+    dataset: Dataset
+    task: Task
+    prompt: Prompt
+    condition: Condition
+    model: Model
+    metrics: list[MetricSpec]
+    # The study's seed plus the repeat. The tables pool a cell's repeats.
+    seed: int
+    repeat: int = 0
+
+    def __repr__(self) -> str:
+        return f"Cell({self.id})"
+
+    @functools.cached_property
+    def labels(self) -> Labels:
+        condition, noise = self.condition, self.prompt.noise
+        names = (self.dataset.name, self.task.name, self.prompt.name, self.model.name)
+        return Labels(*names, condition.noise, condition.level, condition.restoration, noise.label if noise else NONE)
+
+    @functools.cached_property
+    def folder(self) -> str:
+        """`model/dataset/task/prompt/noise/level`, under predictions/ and scores/."""
+        labels, noise = self.labels, self.prompt.noise
+        prompt = f"{labels.prompt}.{noise.name}.{noise.level}" if noise else labels.prompt
+        return folder_name(
+            labels.model, labels.dataset, labels.task, prompt, labels.noise, level_folder(self.condition)
+        )
+
+    @property
+    def id(self) -> str:
+        """Its name, which stays whatever else the study gains or loses."""
+        return f"{self.folder}#{self.repeat}" if self.repeat else self.folder
+
+    @property
+    def tolerated_failures(self) -> int:
+        return int(self.model.fields["tolerate_failures"] * len(self.dataset.items) + 1e-9)
+
+    @property
+    def group_identity(self) -> dict[str, Any]:
+        """All of a request's identity but its item."""
+        return without_unset(
+            {
+                "condition": self.condition.identity,
+                "model": self.model.identity,
+                "prompt": self.prompt.text,
+                "decoding": self.prompt.decoding.identity,
+                "seed": self.seed if self.prompt.decoding.sampled else None,
+            }
+        )
+
+    @functools.cached_property
+    def group(self) -> str:
+        """The key of its request group. Cells that ask the same share one."""
+        return key_of(self.group_identity)
+
+    @property
+    def journal(self) -> str:
+        """The name of the folder with its group's responses."""
+        return f"journal/{self.model.key}/{self.group}"
+
+    @functools.cached_property
+    def wording(self) -> Wording:
+        prompt = self.prompt
+        blind = self.condition.noise == BLANK and not prompt.decoding.sampled
+        noisy = (prompt.noise, self.seed, prompt.text or "") if prompt.noise else None
+        return Wording(self.task.name, prompt.text is not None, blind, noisy)
+
+    @property
+    def requests(self) -> list[str]:
+        """What each item goes by in the journal: its image, and any words in the prompt that are its own."""
+        return self.dataset.remember(self.wording, lambda: list(map(self._request, self.dataset.items)))
+
+    def words(self, item: Item) -> str | None:
+        """The prompt that is sent with an item."""
+        text = self.task.full_prompt(item, self.prompt.text)
+        if text and self.prompt.noise:
+            return self.prompt.noise.apply(text, self.seed, item.digest)
+        return text
+
+    @functools.cached_property
+    def shards(self) -> list["Shard"]:
+        return [Shard(self, number) for number in self.dataset.shards]
+
+    @functools.cached_property
+    def responses(self) -> str:
+        """The name of the file with its responses, raw and cleaned."""
+        return f"scores/{self.folder}/responses-{self._cleaned_key}.parquet"
+
+    @functools.cached_property
+    def scores(self) -> dict[str, str]:
+        """For each metric, the name of its file of per-item statistics.
+
+        A name is known before any response is. The rest of the key, the responses' digest, is in the file.
+        """
+        keys = {
+            spec.name: key_of(self._cleaned_key, self._truth_key(spec), spec.name, spec.identity)
+            for spec in self.metrics
+        }
+        return {metric: f"scores/{self.folder}/{metric}-{key}.parquet" for metric, key in keys.items()}
+
+    @property
+    def score_files(self) -> list[str]:
+        return [self.responses, *self.scores.values()]
+
+    def requests_key(self, rows: range) -> str:
+        def hashed() -> str:
+            items, requests = self.dataset.items, self.requests
+            return key_of([(items[row].id, requests[row]) for row in rows])
+
+        return self.dataset.remember((self.wording, rows), hashed)
+
+    def _request(self, item: Item) -> str:
+        name = item.digest
+        if self.wording.blind:
+            name = key_of(BLANK, fitted_size(item.width, item.height, self.condition.resize))
+        if self.wording.prompted and (question := self.task.question(item)):
+            name = key_of(name, question)
+        # Named by the outcome, so that two levels that give the same words are one request.
+        if self.prompt.noise and (sent := self.words(item)) != self.task.full_prompt(item, self.prompt.text):
+            name = key_of(name, sent)
+        return name
+
+    @functools.cached_property
+    def _cleaned_key(self) -> str:
+        requests = self.requests_key(range(len(self.dataset.items)))
+        return key_of(self.group, requests, self.task.name, self.dataset.cleaning, self.task.cleaning_version)
+
+    def _truth_key(self, spec: MetricSpec) -> str:
+        """The key of all that a metric can see of the items."""
+        dataset, task = self.dataset, self.task
+        if spec.own or task.origin:
+            return dataset.remember("whole items", lambda: key_of(list(map(_whole, dataset.items))))
+        truth = dataset.remember(("truth", task.name), lambda: key_of(list(map(task.truth, dataset.items))))
+        # A blank cell's requests say nothing of the clean images.
+        return key_of(truth, dataset.images_key(range(len(dataset.items)))) if kind_of(spec).needs_images else truth
+
+
+def _whole(item: Item) -> list[object]:
+    texts = [item.references, item.text, item.answers, item.choices, item.question]
+    # As text, since a table's column may hold NaN.
+    return [item.id, item.image, item.digest, item.split, *texts, repr(sorted(item.metadata.items()))]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A run of a cell's items, whose predictions are one file."""
+
+    cell: Cell
+    number: int
+
+    @functools.cached_property
+    def rows(self) -> range:
+        return self.cell.dataset.rows(self.number)
+
+    @functools.cached_property
+    def name(self) -> str:
+        cell = self.cell
+        return f"predictions/{cell.folder}/{key_of(cell.group, cell.requests_key(self.rows))}.jsonl"
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.cell.dataset.items[row].id for row in self.rows]
+
+    @property
+    def images(self) -> ImageShard:
+        return self.cell.dataset.image_shard(self.cell.condition, self.number)

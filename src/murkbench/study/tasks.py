@@ -1,0 +1,96 @@
+"""A dataset's tasks, each with the metrics and the decoding that the config gives it."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from murkbench.datasets.items import Item, listing
+from murkbench.errors import MurkbenchError, located, unknown
+from murkbench.metrics.base import MetricSpec
+from murkbench.metrics.resolution import Choice, choose_metrics, is_own_function
+from murkbench.models.requests import Decoding
+from murkbench.settings import named_entries, validate
+from murkbench.store.resolver import Resolver
+from murkbench.study.config import DatasetConfig
+from murkbench.tasks import METRIC_NAMES, TASKS
+from murkbench.tasks.base import Task
+from murkbench.tasks.own import resolve_task
+
+
+def named_tasks(section: DatasetConfig, resolver: Resolver) -> list[Task]:
+    with located("tasks"):
+        tasks = [resolve_task(name, options, resolver) for name, options in named_entries(section.tasks or [])]
+        named_entries([task.name for task in tasks])
+    return tasks
+
+
+def tasks_for(named: list[Task], items: list[Item]) -> list[Task]:
+    """Without `tasks`, a dataset has every built-in task that its items can be judged on."""
+    with located("tasks"):
+        tasks = named or [task for task in TASKS.values() if any(map(task.truth, items))]
+        if not tasks:
+            raise MurkbenchError("its items have no text and no answers to judge a response by")
+        for task in tasks:
+            _require_truth(task, items)
+    return tasks
+
+
+def _require_truth(task: Task, items: list[Item]) -> None:
+    if lacking := [item.id for item in items if not task.truth(item)]:
+        raise MurkbenchError(f"{len(lacking):,} item(s) have no {task.truth_name} for {task.name}: {listing(lacking)}")
+
+
+def check_truth_of_metrics(task: Task, specs: list[MetricSpec], items: list[Item]) -> None:
+    """A built-in metric reads its own task's truth, whatever a task of the user's takes for the truth."""
+    if task.like and (built_in := [spec.name for spec in specs if spec.built_in]):
+        with located(built_in[0]):
+            _require_truth(TASKS[task.like], items)
+
+
+def task_metrics(task: Task, written: object, resolver: Resolver) -> list[Choice | MetricSpec]:
+    """`written` is the config's list for the task, or None for the task's defaults."""
+    return choose_metrics(
+        list(task.default_metrics) if written is None else written, task.metrics, resolver, METRIC_NAMES
+    )
+
+
+def metrics_by_task(written: object, tasks: list[Task]) -> dict[str, list[Any]]:
+    """A dataset's `metrics`: a list under a task's name is for that task, and any other metric for each that has it."""
+    chosen: dict[str, list[Any]] = {}
+    names = [task.name for task in tasks]
+    entries = [] if written is None else named_entries(written)
+    if written is not None and not entries:
+        raise MurkbenchError("list at least one metric")
+    for name, value in entries:
+        if name in names and not is_own_function(value):
+            chosen.setdefault(name, []).extend(value if isinstance(value, list) else [value])
+            continue
+        if name in TASKS:
+            raise unknown("task of this dataset", name, names)
+        offering = [task.name for task in tasks if any(name in (m.name, *m.outputs) for m in task.metrics)]
+        for task in offering or names:
+            chosen.setdefault(task, []).append({name: value})
+    return chosen
+
+
+def check_decoding(written: Mapping[str, Any], tasks: Collection[str]) -> None:
+    """A `decoding` section has settings for every task, and under a task's name settings for that one."""
+    for name, value in written.items():
+        if name in tasks:
+            with located(name):
+                validate(Decoding, value or {})
+        elif name not in Decoding.model_fields:
+            raise unknown("key", name, [*Decoding.model_fields, *tasks])
+    validate(Decoding, _for_every_task(written))
+
+
+def task_decoding(task: Task, *sections: Mapping[str, Any]) -> Decoding:
+    """Each setting as the last section that has it gives it. Within a section, a task's own comes first."""
+    settings: dict[str, Any] = {}
+    for section in sections:
+        settings |= _for_every_task(section) | (section.get(task.name) or {})
+    with located(f"decoding of {task.name}"):
+        return validate(Decoding, settings | {"max_tokens": settings.get("max_tokens") or task.max_tokens})
+
+
+def _for_every_task(section: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in section.items() if name in Decoding.model_fields}
