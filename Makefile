@@ -17,6 +17,9 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/murkbench run
 
+# The tests start hundreds of processes, each of which would compile the source where Python writes no bytecode.
+test test-slow test-slurm: export PYTHONDONTWRITEBYTECODE =
+
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 

@@ -45,12 +45,12 @@ def make_cells(predictions: list[str]) -> list[list[str]]:
 
 
 def with_murkbench(references: list[list[str]], cells: list[list[str]]) -> list[list[float]]:
-    task = TASKS["caption"]
-    chosen = choose_metrics(["bleu", "meteor", "rouge_l", "cider"], task.metrics)
-    specs = resolve_metrics(chosen, Resolver(Path.cwd()), lambda: "ptb")
+    task, resolver = TASKS["caption"], Resolver(Path.cwd())
+    chosen = choose_metrics(["bleu", "meteor", "rouge_l", "cider"], task.metrics, resolver)
+    specs = resolve_metrics(chosen, resolver, lambda: "ptb")
     items = [Item(str(index), "", tuple(texts)) for index, texts in enumerate(references)]
     scores = []
-    with Scorer(Corpus(items, Tokenizer("ptb"), Path.cwd()), task.metrics) as scorer:
+    with Scorer(Corpus(items, Tokenizer("ptb"), Path.cwd())) as scorer:
         scorer.read_ahead(specs, cells)
         for cell in cells:
             sums = {spec.name: scorer.statistics(spec, cell)[0].sum(axis=0) for spec in specs}

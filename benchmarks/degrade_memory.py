@@ -8,10 +8,12 @@ from pathlib import Path
 
 import cv2
 import skimage.data
-from murkbench.study.run import Run
 
-from murkbench.cli.common import WORKFLOW
-from murkbench.study.build import load_study
+from murkbench.engine.run import Run
+from murkbench.jobs.frozen import Order
+from murkbench.shipped import WORKFLOW
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
 from murkbench.study.plan import make_plan
 
 NOISES = ["low_light_noise", "page_blur", "perspective", "glass_blur", "zoom_blur", "shot_noise", "fog", "spatter"]
@@ -23,19 +25,16 @@ def peak_megabytes(folder: Path, pages: int) -> list[float]:
     model = {"base_url": "http://127.0.0.1:1/v1", "model": "never asked"}
     config = {"datasets": {"pages": dataset}, "models": {"m": model}, "metrics": {"caption": ["bleu"]}}
     (folder / "config.yaml").write_text(json.dumps(config))
-    study, resolver = load_study(folder / "config.yaml")
-    run = Run(make_plan(study, list(range(len(study.cells)))))
-    run.start(resolver)
+    grid, resolver = load_grid(Source.read(folder / "config.yaml"))
+    run, pages = Run(make_plan(grid, grid.cells), resolver), grid.datasets["pages"]
     peaks = []
-    for condition in range(1, len(NOISES) + 1):
-        script = WORKFLOW / "workflow/scripts/degrade.py"
-        job = os.spawnv(
-            os.P_NOWAIT, sys.executable, [sys.executable, "-P", script, run.plan_file, f"pages:{condition}:0"]
-        )
-        _, status, usage = os.wait4(job, 0)
-        assert status == 0
-        peaks.append(usage.ru_maxrss / 1024)
-    run.finish()
+    with run.started([]):
+        for condition in pages.conditions[1:]:
+            run.folder.write_order("degrade", Order([pages.image_shard(condition, 0)], [], offline=False))
+            command = [sys.executable, "-P", WORKFLOW / "workflow/scripts/degrade.py", run.folder.path, "degrade"]
+            _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.executable, command), 0)
+            assert status == 0
+            peaks.append(usage.ru_maxrss / 1024)
     return peaks
 
 

@@ -34,7 +34,7 @@ async def _serve(delay: float, slots: int) -> None:
         while line := await reader.readline():
             head = (await reader.readuntil(b"\r\n\r\n")).lower()
             if line.startswith(b"GET"):
-                span = max(end for _, end in spans) - min(start for start, _ in spans)
+                span = max(end for _, end in spans) - min(start for start, _ in spans) if spans else 1
                 reply = {"requests": len(spans), "busy": len(spans) * delay / slots / span}
             else:
                 body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))

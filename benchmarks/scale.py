@@ -1,71 +1,110 @@
-"""`plan`, a run with nothing to do, and each job's memory, with the captioning study's whole grid finished.
+"""The captioning study's whole finished grid, in this checkout and in another: times, and each job's memory.
 
-`python benchmarks/scale.py FOLDER` leaves the studies in FOLDER, where their reports can be looked at.
+    git worktree add ../release 443ce8a
+    python benchmarks/scale.py FOLDER ../release
+
+The studies stay in FOLDER, where their reports can be looked at.
 """
 
 import contextlib
-import subprocess
+import json
+import os
+import signal
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import loopback
 import psutil
-import synthetic
 
-BIN = Path(sys.executable).parent
-# A scoring job works on this many responses at a time, so more would take longer and no more memory.
-RESCORED_RESPONSES = 50_000
-Costs = dict[str, tuple[float, float]]
-
-
-def measured(folder: Path, *arguments: str) -> Costs:
-    """Seconds and peak GB of the command itself, and of each job with its children."""
-    start, peaks, seen = time.perf_counter(), Counter(), {}
-    with (folder / "benchmark.log").open("a") as log:
-        process = psutil.Popen([BIN / "murkbench", *arguments], cwd=folder, stdout=log, stderr=log)
-    while process.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            now = Counter({"": process.memory_info().rss})
-            for job in process.children():
-                words = " ".join(job.cmdline()).split()
-                if name := next((Path(word).stem for word in words if "/scripts/" in word), None):
-                    now[name] += sum(each.memory_info().rss for each in (job, *job.children(recursive=True)))
-                    seen[name] = seen.get(name, (time.perf_counter(),))[0], time.perf_counter()
-            peaks |= now
-        time.sleep(0.1)
-    assert process.returncode == 0, f"see {folder}/benchmark.log"
-    seen[""] = start, time.perf_counter()
-    return {name: (last - first, peaks[name] / 1e9) for name, (first, last) in seen.items()}
+# Each checkout makes the grid with its own code, and so in its own format.
+MAKE_GRID = """
+import json, pathlib, synthetic
+config = synthetic.captioning_study(pathlib.Path.cwd(), (1000, 4500), 8, 3)
+config.write_text(json.dumps(json.loads(config.read_text()) | {"keep_images": False}))
+synthetic.finish(config)
+"""
+FIRST_REQUESTS = 2000
+# All of a ninth model's 660,000 responses would take hours to score.
+PART = "model=ninth,dataset=flickr30k,prompt=basic,noise=gaussian_noise"
+TURNS = 3
 
 
-def study_costs(folder: Path, sizes: tuple[int, int], models: int, prompts: int, rescored: int) -> Costs:
-    files = synthetic.finish(synthetic.captioning_study(folder, sizes, models, prompts))
-    for cell in files.study.cells[-rescored:]:
-        for path in files.all_scores(cell):
-            path.unlink()
-    jobs = {f"job {name}": cost for name, cost in measured(folder, "run").items() if name}
-    return jobs | {"plan": measured(folder, "plan")[""], "idle run": measured(folder, "run")[""]}
+@dataclass
+class Checkout:
+    source: Path
+    folder: Path
+    # The peak memory in bytes of Snakemake itself, and of each rule's jobs with their children.
+    peaks: Counter[str] = field(default_factory=Counter)
+
+    def start(self, *arguments: str) -> psutil.Popen:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        environment = os.environ | {"PYTHONPATH": f"{self.source}/src:{self.source}/benchmarks"}
+        with (self.folder / "benchmark.log").open("a") as log:
+            command = [sys.executable, *arguments]
+            return psutil.Popen(command, cwd=self.folder, env=environment, stdout=log, stderr=log, process_group=0)
+
+    def seconds(self, *arguments: str, until: Callable[[], bool] = lambda: False) -> float:
+        start, process = time.perf_counter(), self.start("-m", "murkbench", *arguments)
+        while process.poll() is None and not until():
+            with contextlib.suppress(psutil.Error):
+                self._note_memory(process)
+            time.sleep(0.1)
+        seconds = time.perf_counter() - start
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGINT)
+            process.wait()
+        else:
+            assert process.returncode == 0, f"see {self.folder}/benchmark.log"
+        return seconds
+
+    def add_model(self, url: str) -> None:
+        path = self.folder / "config.yaml"
+        config = json.loads(path.read_text())
+        config["models"]["ninth"] = {"base_url": url, "model": "ninth"}
+        path.write_text(json.dumps(config))
+
+    def _note_memory(self, process: psutil.Process) -> None:
+        self.peaks |= {"murkbench itself": process.memory_info().rss}
+        for job in process.children():
+            words = " ".join(job.cmdline()).split()
+            if rule := next((Path(word).stem for word in words if "/scripts/" in word), None):
+                self.peaks |= {rule: sum(each.memory_info().rss for each in (job, *job.children(recursive=True)))}
 
 
-def bare_start(folder: Path) -> float:
-    folder.mkdir(parents=True)
-    (folder / "Snakefile").write_text("rule all:\n    input: []\n")
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        subprocess.run([BIN / "snakemake", "--cores", "2"], cwd=folder, check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
-    return min(times)
+def compare(step: str, sides: list[Checkout], measure: Callable[[Checkout], float], turns: int = 1) -> None:
+    """Prints the best of some turns, which the two sides take in alternation."""
+    ours, theirs = map(min, zip(*([measure(side) for side in sides] for _ in range(turns)), strict=True))
+    print(f"{step:44}{ours:8.1f} s{theirs:8.1f} s{ours / theirs:7.2f}", flush=True)
 
 
-root = Path(sys.argv[1])
-whole = study_costs(root / "whole", (1000, 4500), 8, 3, RESCORED_RESPONSES // 4500)
-bare = bare_start(root / "bare")
-print(f"8 models, 3 prompts, 40 conditions, 5,500 items. A bare Snakemake start takes {bare:.2f} s.")
-for name, (seconds, memory) in whole.items():
-    print(f"  {name:14}{seconds:7.1f} s {seconds / bare:7.1f} starts {memory:6.2f} GB", flush=True)
-small, large = (study_costs(root / f"x{times}", (1000 * times, 4500 * times), 1, 1, 1) for times in (1, 10))
-print("1 model, 1 prompt: 55,000 items against 5,500.")
-for name in small:
-    print(f"  {name:14}{large[name][0] / small[name][0]:7.1f} × time {large[name][1] / small[name][1]:5.1f} × memory")
+def with_ninth_model(side: Checkout, *arguments: str, requests: float = float("inf")) -> float:
+    with loopback.endpoint() as url:
+        side.add_model(url)
+        return side.seconds("run", *arguments, until=lambda: loopback.usage(url)["requests"] >= requests)
+
+
+def main(root: Path, other: Path) -> None:
+    sides = [Checkout(Path(__file__).resolve().parents[1], root / "this"), Checkout(other, root / "other")]
+    for process in [side.start("-c", MAKE_GRID) for side in sides]:
+        assert process.wait() == 0
+    print(f"{'8 models, 3 prompts, 40 conditions, 5,500 items':49} this     other  ratio")
+    config = json.loads((sides[0].folder / "config.yaml").read_text())
+    compare("a ninth model: one part, to the report", sides, lambda side: with_ninth_model(side, "--only", PART))
+    eight = ("--only", f"model={','.join(config['models'])}")
+    compare("plan", sides, lambda side: side.seconds("plan", *eight), TURNS)
+    compare("a run with nothing to do", sides, lambda side: side.seconds("run", *eight), TURNS)
+    # The adversarial images would take hours to make before the first request.
+    noises = config["datasets"]["nocaps"]["noises"]
+    only = f"noise={','.join(noise for noise in noises if noise != 'adversarial')}"
+    step = f"a ninth model: all, to request {FIRST_REQUESTS:,}"
+    compare(step, sides, lambda side: with_ninth_model(side, "--only", only, requests=FIRST_REQUESTS), TURNS)
+    for name, peak in sides[0].peaks.items():
+        print(f"peak memory of {name:29}{peak / 1e9:7.2f} GB{sides[1].peaks[name] / 1e9:7.2f} GB")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve())

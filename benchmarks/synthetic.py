@@ -7,16 +7,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 import skimage.data
-from murkbench.study.files import Files
 
-from murkbench.cli.common import WORKFLOW
+from murkbench.metrics.resolution import kind_of
 from murkbench.models.catalogue import catalogue
 from murkbench.settings import parse_yaml
-from murkbench.store.files import FORMAT, write_json
+from murkbench.shipped import WORKFLOW
+from murkbench.store.files import write_json
+from murkbench.store.journal import Answer, Response
 from murkbench.store.parquet import write_columns
-from murkbench.study.build import load_study
-from murkbench.study.grid import Cell
-from murkbench.tasks import TASKS
+from murkbench.store.predictions import lines_digest, prediction_line, write_predictions
+from murkbench.study.build import load_grid
+from murkbench.study.cell import Cell
+from murkbench.study.config import Source
+from murkbench.study.grid import Grid
 
 WORDS = (
     "a the on in with of and two man woman people dog cat horse child bird sits stands runs holds rides eats watches "
@@ -71,48 +74,44 @@ def never_asked(names: list[str]) -> dict[str, dict[str, object]]:
     }
 
 
-def finish(config: Path) -> Files:
+def finish(config: Path) -> Grid:
     """Writes every cell's predictions and statistics, and every condition's strength."""
-    study, resolver = load_study(config)
+    grid, resolver = load_grid(Source.read(config))
     resolver.save()
-    files, texts = Files(study), sentences(1000, 1)
-    for cell in study.cells:
-        dataset = study.datasets[cell.dataset]
-        ids, rng = [item.id for item in dataset.items], np.random.default_rng(int(files.group(cell), 16))
+    root, texts = grid.layout.root, sentences(1000, 1)
+    for cell in grid.cells:
+        ids, rng = [item.id for item in cell.dataset.items], np.random.default_rng(int(cell.group, 16))
         responses = [texts[pick] for pick in rng.integers(len(texts), size=len(ids))]
-        for shard in dataset.shards:
-            path = files.predictions(cell, shard)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            rest = (
-                f'"pixels": "", "finish_reason": "stop", "prompt_tokens": 9, "completion_tokens": 9, "format": {FORMAT}'
-            )
-            lines = (
-                f'{{"id": "{ids[n]}", "item": "", "text": "{responses[n]}", {rest}}}\n' for n in dataset.rows(shard)
-            )
-            path.write_text("".join(lines))
-        columns = {"id": ids, "text": responses, "cut_off": [False] * len(ids), "pixels": [""] * len(ids)}
-        write_columns(files.responses(cell), columns, {})
-        quality = np.clip(_ability(files, cell) + np.cos(np.arange(len(ids))) / 8 + rng.normal(0, 0.1, len(ids)), 0, 1)
-        for spec in study.metrics[cell.task]:
-            names = TASKS[cell.task].metric(spec.name).columns
+        lines = [
+            prediction_line(name, Answer(request, "", Response(text, "stop", 9, 9)))
+            for name, request, text in zip(ids, cell.requests, responses, strict=True)
+        ]
+        for shard in cell.shards:
+            write_predictions(root / shard.name, lines[shard.rows.start : shard.rows.stop])
+        metadata = {"warnings": [], "responses": lines_digest(lines)}
+        columns = {"id": ids, "response": responses, "text": responses}
+        write_columns(
+            root / cell.responses, columns | {"cut_off": [False] * len(ids), "pixels": [""] * len(ids)}, metadata
+        )
+        quality = np.clip(_ability(cell) + np.cos(np.arange(len(ids))) / 8 + rng.normal(0, 0.1, len(ids)), 0, 1)
+        for spec in cell.metrics:
+            names = kind_of(spec).columns
             made_up = dict(zip(names, statistics(spec.name, len(names), quality, rng), strict=True))
-            write_columns(files.scores(cell, spec), {"id": ids, **made_up}, {"warnings": []})
-    for name, dataset in study.datasets.items():
-        for index in range(1, len(dataset.conditions)):
-            write_json(files.strength(name, index), {"n": 0})
-    return files
+            write_columns(root / cell.scores[spec.name], {"id": ids, **made_up}, metadata)
+    for dataset in grid.datasets.values():
+        for condition in dataset.conditions[1:]:
+            write_json(root / dataset.strength(condition), {"n": 0})
+    return grid
 
 
-def _ability(files: Files, cell: Cell) -> float:
+def _ability(cell: Cell) -> float:
     def lot(*names: str) -> float:
         return zlib.crc32(" ".join(names).encode()) % 100 / 100
 
-    condition = files.study.condition(cell)
-    levels = max(
-        other.rank for other in files.study.datasets[cell.dataset].conditions if other.noise == condition.noise
-    )
-    harm = 0.55 * lot(condition.noise) + 0.3 * lot(cell.model, "frailty") * lot(condition.noise, cell.model)
-    return (0.5 + 0.3 * lot(cell.model)) * (1 - harm * (condition.rank / max(levels, 1)) ** 1.5)
+    condition, model = cell.condition, cell.model.name
+    levels = max(other.rank for other in cell.dataset.conditions if other.noise == condition.noise)
+    harm = 0.55 * lot(condition.noise) + 0.3 * lot(model, "frailty") * lot(condition.noise, model)
+    return (0.5 + 0.3 * lot(model)) * (1 - harm * (condition.rank / max(levels, 1)) ** 1.5)
 
 
 def statistics(metric: str, width: int, quality: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:

@@ -13,7 +13,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from murkbench.jobs.infer import infer
 from murkbench.store.journal import read_journal
-from murkbench.study.build import load_study
+from murkbench.study.build import load_grid
+from murkbench.study.config import Source
 from murkbench.study.plan import make_plan
 from murkbench.threads import available_cores
 
@@ -48,14 +49,14 @@ with tempfile.TemporaryDirectory() as name:
     ours, bare = [], []
     for turn in range(ROUNDS):
         (folder / "config.yaml").write_text(json.dumps(config | {"results": f"results{turn}"}))
-        plan = make_plan(load_study(folder / "config.yaml")[0], [0])
-        cell, items = plan.study.cells[0], plan.study.datasets["d"].items
+        grid, _ = load_grid(Source.read(folder / "config.yaml"))
+        plan, cell, items = make_plan(grid, grid.cells), grid.cells[0], grid.datasets["d"].items
         start = time.perf_counter()
-        captions = bare_loop(plan.study.models[cell.model].checkpoint, cell.prompt_text, [item.file for item in items])
+        captions = bare_loop(cell.model.checkpoint, cell.prompt.text, [item.file for item in items])
         bare.append(time.perf_counter() - start)
         start = time.perf_counter()
-        infer(plan, "0", available_cores())
+        infer(grid.layout, plan.batches, available_cores())
         ours.append(time.perf_counter() - start)
-        answers = read_journal(plan.files.journal(cell))
+        answers = read_journal(grid.layout.root / cell.journal)
         assert [answers[item.digest].response.text for item in items] == captions
 print(f"bare loop {min(bare):.1f} s, backend {min(ours):.1f} s: {min(ours) / min(bare):.3f} times, the same captions")

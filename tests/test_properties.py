@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 
 from murkbench.datasets.annotations import read_annotations
 from murkbench.datasets.items import Item
-from murkbench.datasets.predictions import read_prediction_records
+from murkbench.datasets.predictions import read_predictions
 from murkbench.datasets.questions import read_questions
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.accuracy import judge
 from murkbench.store.keys import key_of
 from murkbench.store.layout import slug
+from murkbench.study.config import Source
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -81,7 +82,7 @@ def test_a_reader_gives_items_or_a_message_and_never_crashes(data):
         with contextlib.suppress(MurkbenchError):
             ids = [item.id for item in read(reader, data).items]
             assert ids and len(set(ids)) == len(ids) and all(isinstance(name, str) for name in ids)
-    for reader in (load_config, lambda path: read_prediction_records(path, [])):
+    for reader in (lambda path: Source.read(path).validated(), lambda path: read_predictions(path, [])):
         with contextlib.suppress(MurkbenchError):
             assert read(reader, data)
 

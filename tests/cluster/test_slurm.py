@@ -47,7 +47,9 @@ def test_a_study_with_a_cancelled_job_and_then_a_new_model(cluster_study, tmp_pa
     assert len(study.endpoint.take()) == 2 * 8 + len(held)
 
     submitted = jobs(study)
-    assert sorted(job["rule"] for job in submitted) == ["degrade"] * 2 + ["infer"] * 3 + ["measure", "score"]
+    assert sorted(job["rule"] for job in submitted) == ["degrade", *["infer"] * 3, "measure", "score", "score"]
+    for job in submitted:
+        assert job["rule"] not in ("infer", "score") or "_first" in job["comment"] or "_second" in job["comment"]
     with_gpu = [
         (job["rule"], job["partition"], job["memory"], job["time"]) for job in submitted if "gpu" in job["gres"]
     ]

@@ -11,6 +11,7 @@ import pytest
 from support.endpoint import Endpoint
 from support.studies import StudyFolder
 
+import murkbench
 from murkbench.cli import main
 from murkbench.errors import MurkbenchError
 from murkbench.report.tables import read_csv
@@ -48,6 +49,16 @@ def test_a_stored_bundle_gives_its_tables(released, tmp_path):
     assert main(["figures", str(released.root / "bundle.zip"), "-o", str(tmp_path / "drawn")]) == 0
     for table in released.results.glob("tables/*.csv"):
         assert includes(read_csv(tmp_path / "drawn/tables" / table.name), read_csv(table)), table.name
+
+
+@pytest.mark.filterwarnings("ignore:these results are in format 1")
+@pytest.mark.parametrize("place", ["results", "bundle.zip"])
+def test_stored_results_load_as_they_are(released, place):
+    results, stored = murkbench.load(released.root / place), released.table()
+    assert results.scores.value.tolist() == [float(row["value"]) for row in stored]
+    assert len(results.items(dataset="photos", noise="clean", restoration="none", prompt_noise="none")) == 3
+    for table in released.results.glob("tables/*.csv"):
+        assert list(read_csv(table)[0]) == list(results.table(table.name))[: len(read_csv(table)[0])]
 
 
 @pytest.mark.parametrize("pattern", ["lock.json", "journal/*/*/*.jsonl"])

@@ -12,6 +12,7 @@ from murkbench.errors import MurkbenchError
 from murkbench.jobs.infer import infer
 from murkbench.study.build import load_grid
 from murkbench.study.config import Source
+from murkbench.study.plan import inference_parts
 
 MODEL, DATASET = "models.first", "datasets.photos"
 
@@ -101,7 +102,8 @@ def test_one_image_is_asked_about_once_wherever_it_appears(study):
     study.config["datasets"]["again"] = dict(study.dataset)
     study.config["shard_size"] = 1
     study.config["models"]["first"]["requests_per_job"] = 4
-    assert [job.requests for job in study.plan().batches] == [4, 4, 4, 3]
+    parts = inference_parts(study.plan().batches)["first"]
+    assert [sum(len(batch.rows) for batch in part) for part in parts] == [4, 4, 4, 3]
     assert study.run_jobs() == 5 * 3
     assert {row["n"] for row in study.table()} == {"6"}
 
@@ -225,3 +227,28 @@ def test_keys_are_the_same_as_in_every_release(study):
         "d98cc2b7ee27",
         "c2ba8a5d350b",
     ]
+
+
+def test_scores_of_deleted_responses_are_never_shown(study):
+    study.run_jobs()
+    before = study.values()
+    for folder in ("journal", "predictions"):
+        shutil.rmtree(study.results / folder)
+    study.endpoint.fault = lambda body: reply("a red dog runs on the grass")
+    study.dataset["limit"] = 6
+    assert study.run_jobs() == 18
+
+    study.dataset["limit"] = 4
+    assert study.run_jobs() == 0
+    assert study.values() != before and len({value for _, _, _, value, _ in study.values()}) == 1
+
+
+def test_a_blank_cells_metric_sees_a_changed_image(study):
+    (study.root / "mine.py").write_text("def brightness(response, item, image):\n    return image.mean()\n")
+    study.dataset |= {"noises": {"blank": None}, "limit": None, "metrics": ["mine.py:brightness"]}
+    study.run_jobs()
+    before = study.values()
+    write_image(study.root / "images/2.png", seed=99)
+    assert study.run_jobs() == 1
+    clean, blank = study.values()
+    assert blank[0] == "blank" and blank[3] == clean[3] != before[1][3]

@@ -1,7 +1,6 @@
 """A small study on disk, and two ways to run it."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -12,6 +11,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
+import murkbench
 from murkbench.engine.run import Run
 from murkbench.jobs.assemble import assemble
 from murkbench.jobs.degrade import degrade, pack
@@ -111,9 +111,15 @@ class StudyFolder:
         assert "Traceback" not in self.output
         return len(self.endpoint.take())
 
-    def snakemake(self, *arguments):
-        command = [BIN / "snakemake", "--snakefile", SNAKEFILE, *arguments]
-        return subprocess.run(command, cwd=self.write().parent, capture_output=True, text=True, env=os.environ)
+    def snakemake(self, *arguments, cwd=None):
+        """Plain Snakemake, on murkbench's workflow or on the one in `cwd`."""
+        self.write()
+        command = [BIN / "snakemake", *([] if cwd else ["--snakefile", SNAKEFILE]), *arguments]
+        return subprocess.run(command, cwd=cwd or self.root, capture_output=True, text=True)
+
+    def paths(self, kind, **only):
+        """As a user would type them in the study's folder."""
+        return [str(path.relative_to(self.root)) for path in murkbench.Study(self.write()).paths(kind, **only)]
 
     def plan(self, only=""):
         grid, self.resolver = load_grid(Source.read(self.write()))

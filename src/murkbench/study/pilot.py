@@ -28,7 +28,7 @@ def pilot_plan(grid: Grid, cells: list[Cell], items: int) -> Plan:
 def pilot_report(pilot: Plan, full: Plan) -> str:
     layout, blocks = full.grid.layout, []
     cut_off: dict[str, list[bool]] = {}
-    for cell in pilot.cells:
+    for cell in dict.fromkeys(shard.cell for shard in pilot.shards):
         journal, labels = read_journal(layout.root / cell.journal), cell.labels
         pairs = zip(cell.dataset.items, cell.requests, strict=True)
         answered = [(item, journal[name].response) for item, name in pairs if name in journal]
