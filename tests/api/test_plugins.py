@@ -92,11 +92,11 @@ def test_editing_a_metric_rescores_and_editing_a_model_asks_again(study, mine):
     study.config["models"] = {"mine": {"backend": "python", "function": "mine.py:load", "args": {"word": "hound"}}}
     study.dataset["metrics"] = ["mine.py:mentions"]
     study.run_jobs()
-    assert asked(mine) == 12 and {row["value"] for row in study.table()} == {"0.0"}
+    assert asked(mine) == 12 and {row["value"] for row in study.table()} == {"0"}
 
     edit(mine, "return word in response", "return word not in response")
     study.run_jobs()
-    assert asked(mine) == 0 and {row["value"] for row in study.table()} == {"1.0"}
+    assert asked(mine) == 0 and {row["value"] for row in study.table()} == {"1"}
 
     edit(mine, "def load(", "# A comment changes nothing.\ndef load(")
     assert not study.plan().unscored

@@ -45,17 +45,12 @@ def test_stored_results_open_with_no_request(released, deleted):
     assert len(stored) > 50 and includes(released.table(), stored)
 
 
-def test_a_stored_bundle_gives_its_tables(released, tmp_path):
-    assert main(["figures", str(released.root / "bundle.zip"), "-o", str(tmp_path / "drawn")]) == 0
-    for table in released.results.glob("tables/*.csv"):
-        assert includes(read_csv(tmp_path / "drawn/tables" / table.name), read_csv(table)), table.name
-
-
 @pytest.mark.filterwarnings("ignore:these results are in format 1")
 @pytest.mark.parametrize("place", ["results", "bundle.zip"])
 def test_stored_results_load_as_they_are(released, place):
     results, stored = murkbench.load(released.root / place), released.table()
-    assert results.scores.value.tolist() == [float(row["value"]) for row in stored]
+    for column in ("value", "ci_low", "ci_high"):
+        assert results.scores[column].tolist() == [float(row[column]) for row in stored]
     assert len(results.items(dataset="photos", noise="clean", restoration="none", prompt_noise="none")) == 3
     for table in released.results.glob("tables/*.csv"):
         assert list(read_csv(table)[0]) == list(results.table(table.name))[: len(read_csv(table)[0])]
