@@ -157,3 +157,12 @@ def test_an_image_too_large_is_shrunk_only_if_the_config_says_so(study):
     assert len(study.endpoint.take()) == 12
     study.config["models"]["first"] |= {"max_image_side": 24, "jpeg_quality": 90}
     assert study.run_jobs() == 12
+
+
+@pytest.mark.parametrize("fault", ["drip headers", "drip body"])
+def test_the_timeout_bounds_a_reply_that_drips(study, fault):
+    study.dataset |= {"limit": 1, "noises": {}}
+    study.config["models"]["first"] |= {"timeout": 0.5, "retries": 0}
+    study.endpoint.fault = lambda body: fault
+    with pytest.raises(MurkbenchError, match=r"no whole reply within the `timeout` of 0\.5 s"):
+        study.run_jobs()

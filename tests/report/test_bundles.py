@@ -5,6 +5,7 @@ import zipfile
 import pytest
 from support.endpoint import reply
 
+import murkbench
 from murkbench.store.layout import Layout
 
 
@@ -73,13 +74,31 @@ def test_a_faulty_bundle_is_refused_before_anything_is_written(cli, tmp_path, me
     assert status == 2 and message in errors and [path.name for path in tmp_path.iterdir()] == ["bad.zip"]
 
 
-def test_two_sets_of_responses_are_not_mixed(study, exported, cli):
+@pytest.mark.parametrize("purged", [False, True])
+def test_restore_adds_to_a_folder_and_keeps_its_own_answers(study, exported, cli, purged):
     bundle = exported()
     shutil.rmtree(study.results)
     study.endpoint.fault = lambda _: reply("zzz")
+    study.dataset["limit"] = 2
     study.run_jobs()
+    if purged:
+        shutil.rmtree(study.results / "journal")
     status, _, errors = cli("restore", bundle, "-o", study.root)
-    assert status == 2 and "other responses" in errors and len(list(study.results.glob("journal/*/*/*.jsonl"))) == 3
+    assert status == 0 and "kept your own answers to 6 requests" in errors
+    study.dataset["limit"] = 4
+    assert study.run_jobs() == 0
+    assert (murkbench.load(study.results).items().response == "zzz").tolist() == [True, True, False, False] * 3
+    assert "two different answers" not in study.warnings()
+
+
+def test_a_bundle_has_only_the_studys_own_responses(study, exported):
+    study.endpoint.fault = lambda _: reply("a private thing")
+    study.dataset |= {"limit": None, "ids": ["4", "5"]}
+    study.run_jobs()
+    study.endpoint.fault = lambda _: None
+    study.dataset["ids"] = ["0", "1"]
+    with zipfile.ZipFile(exported()) as archive:
+        assert not any(b"a private thing" in archive.read(name) for name in archive.namelist())
 
 
 def test_a_study_with_a_tolerated_failure_is_exported_and_can_be_run_in_part(study, exported):
@@ -99,10 +118,12 @@ def test_a_study_with_a_tolerated_failure_is_exported_and_can_be_run_in_part(stu
     assert counts == [("first", "3", True), *[("first", "4", False)] * 2, *[("second", "4", False)] * 3]
 
 
-def test_a_bundle_holds_a_noises_function_and_the_file_that_it_is_given(study, exported):
+def test_a_bundle_holds_a_noises_function_and_the_file_that_it_is_given(study, exported, cli, tmp_path):
     (study.root / "mine.py").write_text("def dim(image, table):\n    return image // 2\n")
     (study.root / "table.txt").write_text("1")
     study.config["noises"] = {"dim": {"function": "mine.py:dim", "levels": {"1": {"table": "table.txt"}}}}
     study.dataset["noises"] = ["dim"]
     with zipfile.ZipFile(exported()) as archive:
         assert {"study/mine.py", "study/table.txt"} < set(archive.namelist())
+    errors = cli("restore", archive.filename, "-o", tmp_path / "new")[2]
+    assert "holds code" in errors and "mine.py" in errors and "table.txt" not in errors

@@ -1,4 +1,8 @@
+import shutil
+import subprocess
+
 import pytest
+from support.studies import BIN
 
 
 def stored(study):
@@ -35,10 +39,56 @@ def test_what_clean_deletes_costs_no_request(shrunk, cli):
     assert shrunk.run_jobs() == 0
 
 
-def test_responses_go_only_when_named(shrunk, cli):
-    assert cli("clean", shrunk.write(), "--delete", "--responses")[0] == 0
-    assert "uses everything" in cli("clean", shrunk.write())[1]
-    assert len(list(shrunk.results.glob("journal/*/*/*.jsonl"))) == 2 and shrunk.run_jobs() == 0
+def test_responses_go_into_the_trash_and_only_a_second_step_empties_it(shrunk, cli):
+    status, output, _ = cli("clean", shrunk.write(), "--delete", "--responses")
+    listed = " ".join(output.split())
+    assert status == 0 and "first no such condition 4 " in listed and "second no such model 12 " in listed
+    assert len(list(shrunk.results.glob("journal/*/*/*.jsonl"))) == 2
+    assert "Brought back 16 responses" in cli("clean", shrunk.write(), "--undo")[1]
+    assert len(list(shrunk.results.glob("journal/*/*/*.jsonl"))) == 6
+
+    cli("clean", shrunk.write(), "--delete", "--responses")
+    assert "Deleted 16 responses" in cli("clean", shrunk.write(), "--empty-trash")[1]
+    assert "uses everything" in cli("clean", shrunk.write())[1] and shrunk.run_jobs() == 0
+
+
+@pytest.mark.parametrize("purged", [False, True])
+def test_cleaning_after_a_typo_costs_nothing(study, cli, purged):
+    study.run_jobs()
+    values = study.values()
+    if purged:
+        shutil.rmtree(study.results / "journal")
+    study.dataset["decoding"] = {"max_tokens": 46}
+    listed = " ".join(cli("clean", study.write(), "--delete", "--responses")[1].split())
+    assert f"first {'only in predictions/' if purged else 'max_tokens 64 → 46'} 12 " in listed
+    del study.dataset["decoding"]
+    assert study.plan().requests_missing == 0
+    assert cli("clean", study.write(), "--empty-trash")[0] == 0
+    assert study.run_jobs() == 0 and study.values() == values
+
+
+def test_clean_needs_no_free_space(shrunk):
+    shrunk.write()
+    command = ["sh", "-c", 'ulimit -f 0 && exec "$@"', "sh", BIN / "murkbench", "clean", "--delete", "--responses"]
+    done = subprocess.run(command, cwd=shrunk.root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert not (shrunk.results / "predictions/second").exists() and not list(shrunk.results.glob("leases/*"))
+
+
+def test_only_our_own_tables_and_figures_are_moved_or_deleted(study, cli):
+    study.dataset["noises"] = {}
+    study.run_jobs(drawn=True)
+    own = ["figures/photos/caption-short-rouge_l-marked.png", "tables/mine.csv", "tables/paper/photos/final.tex"]
+    for name in (*own, "tables/models.csv"):
+        (study.results / name).write_text("mine")
+    for limit in (3, 2):
+        study.dataset["limit"] = limit
+        study.run_jobs()
+    assert not (study.results / "figures/photos/caption-short-rouge_l.png").exists()
+    assert cli("clean", study.write(), "--delete", "--responses")[0] == 0
+    assert all((study.results / name).read_text() == "mine" for name in own)
+    kept = [path for path in stored(study) if "previous" in path.parts and path.name != "stamp.json"]
+    assert [(path.name, path.read_text()) for path in kept] == [("models.1.csv", "mine")]
 
 
 def test_nothing_is_deleted_under_a_live_run(shrunk, cli):

@@ -191,7 +191,7 @@ def test_plan_reports_cached_and_missing_requests_and_computes_nothing(study, cl
     study.config["models"]["second"] = study.served("second")
     after = json.loads(cli("plan", study.write(), "--json")[1])
     assert {name: model["requests_missing"] for name, model in after["models"].items()} == {"first": 0, "second": 12}
-    assert "second  new or changed model        12       0       12" in cli("plan", study.write())[1]
+    assert "second new model 12 0 12" in " ".join(cli("plan", study.write())[1].split())
 
 
 def test_a_hub_commit_is_locked_until_asked_to_move(study, monkeypatch):

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 WORDS = ["a", "red", "dog", "runs", "on", "the", "grass", "near", "two", "cats"]
@@ -44,7 +45,7 @@ def hold_after(endpoint, count, model=None):
 
 
 class Endpoint(ThreadingHTTPServer):
-    """`fault(body)` may return (status, JSON[, headers]) to send, "drop" to hang up, or None to answer."""
+    """`fault(body)` may return (status, JSON[, headers]) to send, "drop", "drip headers", "drip body", or None."""
 
     request_queue_size = 128
 
@@ -52,7 +53,7 @@ class Endpoint(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.fault = lambda body: None
-        self.bodies, self.headers = [], []
+        self.bodies, self.headers, self.paths = [], [], []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -79,9 +80,16 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
         self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
         outcome = self.server.fault(body) or reply(caption(body))
         if outcome == "drop":
             self.close_connection = True
+            return
+        if outcome in ("drip headers", "drip body"):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n" + (b"\r\n" if "body" in outcome else b"X: "))
+            for _ in range(999):
+                self.wfile.write(b" ")
+                time.sleep(0.05)
             return
         status, content, *headers = outcome
         data = json.dumps(content).encode()

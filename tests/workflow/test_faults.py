@@ -3,9 +3,13 @@
 import os
 import signal
 import subprocess
+import time
 
+import pytest
 from support.endpoint import fingerprint, hold_after, reply
 from support.studies import StudyFolder, wait_until
+
+from murkbench import MurkbenchError
 
 
 def test_after_kill_9_only_requests_in_flight_are_repeated(study, tmp_path):
@@ -31,21 +35,21 @@ def test_after_kill_9_only_requests_in_flight_are_repeated(study, tmp_path):
     assert study.table() == undisturbed.table()
 
 
-def test_a_job_that_outlives_its_run_keeps_a_new_run_out(study):
-    study.dataset["noises"] = {}
-    release, _, held = hold_after(study.endpoint, 0)
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["SIGTERM", "kill -9"])
+def test_a_run_that_is_stopped_sends_no_more_and_keeps_what_was_in_flight(study, how):
+    study.config["models"]["first"]["concurrency"] = 2
+    release, _, held = hold_after(study.endpoint, 3)
     process = study.start()
-    wait_until(lambda: len(held) == 4)
-    process.kill()
-    study.endpoint.take()
-
-    assert study.run(status=2) == 0
-    assert "job infer/first/1" in study.output
+    wait_until(lambda: len(held) == 2)
+    process.send_signal(how)
+    time.sleep(2)  # for the job to hear of it
+    with pytest.raises(MurkbenchError, match="job infer/first/1"):
+        study.run_jobs()
 
     release.set()
     process.communicate(timeout=60)  # the job holds the pipe until it ends
-    assert study.run() == 0
-    assert study.table()[0]["n"] == "4"
+    assert process.returncode and len(study.endpoint.take()) == 5
+    assert study.run_jobs() == 7
 
 
 def test_a_failing_model_stops_no_other_and_leaves_no_table_looking_current(study):
@@ -99,3 +103,18 @@ def test_a_full_disk_loses_nothing_already_answered(study):
     assert len(study.endpoint.take()) == 4
     assert study.run_jobs() == 3
     assert study.table()[0]["n"] == "6"
+
+
+def test_damaged_files_are_made_again_with_no_request(study):
+    exam = {"questions": {"generate": "multiple_choice", "count": 1}, "page": {"dpi": 40}, "tasks": "vqa"}
+    study.config["datasets"] = {"exam": exam}
+    study.run_jobs(drawn=True)
+    (degraded,) = study.paths("degraded")
+    paths = [study.results / name for name in ("report.html", "tables/scores.csv")]
+    paths += [study.root / degraded, *study.results.glob("datasets/*/*.zip")]
+    sound = [path.read_bytes() for path in paths]
+    for path in paths:
+        path.write_bytes(path.read_bytes()[:100])
+    (study.results / "manifest.json").write_text("")
+    assert study.run("all", degraded) == 0
+    assert [path.read_bytes() for path in paths] == sound

@@ -91,6 +91,8 @@ class Block:
     lengths: list[tuple[str, list[int]]]
     # For a task of the user's, the built-in one whose metrics it has.
     like: str | None = None
+    # The models that give most clean images one and the same response.
+    repetitive: list[str] = field(default_factory=list)
 
     def kind(self, metric: CollectedMetric) -> type[Metric]:
         """The class that makes scores of a metric's statistics. No code of the user's is run."""
@@ -159,7 +161,8 @@ class Collected:
 
     @staticmethod
     def load(path: Path) -> "Collected":
+        remedy = "Run the study again; that costs no request."
         try:
-            return TypeAdapter(Collected).validate_python(read_json(path))
+            return TypeAdapter(Collected).validate_python(read_json(path, remedy))
         except ValidationError:
-            raise MurkbenchError(f"{path} is missing or damaged. Delete it and run again; that is free.") from None
+            raise MurkbenchError(f"{path} is missing or damaged. {remedy}") from None

@@ -17,7 +17,9 @@ from murkbench.metrics.base import item_scores
 from murkbench.report.tables import read_csv
 from murkbench.report.tidy import write_tables
 from murkbench.store.layout import Layout
+from murkbench.store.manifest import file_digest
 from murkbench.store.parquet import read_columns, read_numbers
+from murkbench.store.stamps import Stamp
 from murkbench.study.bundle import unpack_statistics
 from murkbench.study.cell import Labels
 from murkbench.study.selection import as_selection, matching_labels
@@ -84,8 +86,11 @@ class Results:
             raise unknown("table", name, COLUMNS)
         self._refuse_if_changed()
         path = self._layout.table(name)
-        if name in ALWAYS_WRITTEN and not path.exists():
+        written = Stamp.read(self._layout.tabulated).files.get(self._layout.name(path))
+        if (written or name in ALWAYS_WRITTEN) and not path.exists():
             raise MurkbenchError(f"{path} is missing. Run the study again; that costs no request.")
+        if written and file_digest(path) != written:
+            raise MurkbenchError(f"{path} is damaged or edited. Run the study again; that costs no request.")
         return typed_frame(read_csv(path) if path.exists() else [], COLUMNS[name])
 
     def items(self, **only: object) -> "DataFrame":

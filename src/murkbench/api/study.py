@@ -107,7 +107,7 @@ class Study:
             file = source.file or Path(folder, "config.json")
             if not source.file:
                 file.write_text(json.dumps(source.content, ensure_ascii=False), "utf-8")
-            options = Options(str(file), str(source.base), unnamed=not source.file, only=only)
+            options = Options(str(file), str(source.base), unnamed=not source.file, only=only, parent=os.getpid())
             _call(snakemake_command(source.base, [*map(str, paths), *map(str, arguments)]), options.environment())
 
     def _ask_objects(self, source: Source, paths: list[Path], only: Selection) -> None:

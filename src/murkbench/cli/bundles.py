@@ -17,6 +17,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "export", export)
     parser.add_argument("config", nargs="?", metavar="CONFIG")
     parser.add_argument("-o", "--output", type=Path, default=Path("bundle.zip"), metavar="BUNDLE.zip")
+    parser.add_argument("--allow-secrets", action="store_true", help="export even what looks like a key or a token")
     for name, function, default in (("figures", figures, "the bundle's name"), ("restore", restore, "this folder")):
         parser = add_command(commands, name, function)
         parser.add_argument("bundle", type=Path, metavar="BUNDLE")
@@ -29,8 +30,7 @@ def export(arguments: argparse.Namespace) -> None:
         raise MurkbenchError(f"{arguments.output}: a bundle is a zip file, so name it *.zip")
     source = Source.find(arguments.config)
     grid, resolver = load_grid(source)
-    assert source.file
-    left_out = bundle.export(grid, source.file, resolver.base, resolver.named, arguments.output)
+    left_out = bundle.export(grid, source, resolver, arguments.output, arguments.allow_secrets)
     warn(f"{name} is large or outside the study's folder, so keep it with the images" for name in left_out)
     print(f"Wrote {arguments.output} ({readable_size(arguments.output.stat().st_size)})")
 

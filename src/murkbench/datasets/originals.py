@@ -10,8 +10,8 @@ from murkbench.datasets.items import Item
 from murkbench.errors import MurkbenchError, located
 from murkbench.images import Pixels, decode_image, read_file
 from murkbench.pages.typeset import render
-from murkbench.store.files import FORMAT, atomic_path, check_format
-from murkbench.store.keys import digest_of
+from murkbench.store.files import FORMAT, ZIP_DAMAGE, atomic_path, check_format
+from murkbench.store.keys import digest_of, key_of
 from murkbench.threads import map_ahead
 
 
@@ -44,8 +44,18 @@ def _embedded_images(items: Sequence[Item]) -> Iterator[tuple[str, bytes]]:
                 yield rows[row].digest, _verified(rows[row], data)
 
 
+def is_sound_pack(path: Path) -> bool:
+    """Whether it has every image that its name stands for, each with its checksum."""
+    try:
+        with zipfile.ZipFile(path) as pack:
+            is_whole = key_of(sorted(pack.namelist())) == path.stem and int(pack.comment) in range(1, FORMAT + 1)
+            return is_whole and pack.testzip() is None
+    except ZIP_DAMAGE:
+        return False
+
+
 class Originals:
-    """Threads may share it."""
+    """Loads items' images, from their files or a pack. Threads may share it."""
 
     def __init__(self, pack: Path | None) -> None:
         self._pack = zipfile.ZipFile(pack) if pack else None
@@ -54,7 +64,10 @@ class Originals:
 
     def load(self, item: Item) -> Pixels:
         if self._pack and needs_pack(item):
-            return decode_image(self._pack.read(item.digest))
+            try:
+                return decode_image(self._pack.read(item.digest))
+            except ZIP_DAMAGE:
+                raise MurkbenchError(f"{self._pack.filename} is damaged. Delete it and run again.") from None
         if item.page:
             return decode_image(render(item.page))
         with located(item.file):

@@ -28,6 +28,8 @@ class Options:
     only: Selection = field(default_factory=dict)
     update_lock: bool = False
     pilot_items: int = 0
+    # The process of the program that called `Study.run`, which the run ends with.
+    parent: int | None = None
 
     def environment(self) -> dict[str, str]:
         return {**os.environ, _OPTIONS_VARIABLE: json.dumps(asdict(self))}

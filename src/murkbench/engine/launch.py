@@ -20,6 +20,7 @@ from murkbench.errors import MurkbenchError
 from murkbench.jobs.frozen import RunFolder
 from murkbench.metrics.java import use_environments
 from murkbench.shipped import PACKAGE, WORKFLOW
+from murkbench.stopping import interrupt_on_sigterm, stop_with
 from murkbench.store.files import read_json
 from murkbench.study.build import load_grid
 from murkbench.study.cluster import Needs
@@ -111,6 +112,8 @@ class MainLaunch(Launch):
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._is_module = not workflow.modifier.is_main_snakefile()
         self._options = options = Options() if self._is_module else Options.received()
+        if options.parent:
+            stop_with(options.parent)
         stands_alone = self._is_module or config != workflow.config_settings.overwrite_config
         source = study_source(config, list(map(Path, workflow.configfiles)), options, stands_alone)
         use_environments(_uses_conda(workflow))
@@ -167,8 +170,8 @@ class MainLaunch(Launch):
         self._files[path] = name
         if job is None:
             return []
-        # Keys decide what is stale, and Snakemake goes by times. A degraded shard is never stale, only missing.
-        if not name.startswith("degraded/"):
+        # Keys decide what is stale, and Snakemake goes by times. A degraded shard is never stale, though damaged.
+        if not name.startswith("degraded/") or self._run.plan.inventory.has(name):
             self._workflow.dag.forcefiles.add(path)
         return self._outputs([job])
 
@@ -194,7 +197,10 @@ class MainLaunch(Launch):
         return max(1, min(cores // 2 if shares else cores, _MOST_LOCAL_THREADS))
 
     def _outputs(self, jobs: list[str]) -> list[str]:
-        return [self.path(self._run.output(job)) for job in jobs]
+        paths = {job: self.path(self._run.output(job)) for job in jobs}
+        # A pack that is there, and is named all the same, is damaged.
+        self._workflow.dag.forcefiles.update(path for job, path in paths.items() if job.startswith("pack/"))
+        return list(paths.values())
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -221,6 +227,9 @@ class MainLaunch(Launch):
                 (self.folder.path / "library").mkdir()
                 (self.folder.path / "library" / PACKAGE.name).symlink_to(PACKAGE)
         self._started = True
+        if not self._is_module:
+            # Snakemake's own answer to SIGTERM is to let every running job finish.
+            interrupt_on_sigterm()
         self._shows_scores |= not self._is_module and bool({TABULATE, DRAW} & set(jobs))
         messages.announce(self._run.plan)
 

@@ -7,7 +7,7 @@ from murkbench.jobs.frozen import RunFolder
 from murkbench.metrics.resolution import kind_of
 from murkbench.report.summary import summarise
 from murkbench.report.tables import read_csv
-from murkbench.study.forecast import model_forecasts, requests_table, study_warnings
+from murkbench.study.forecast import model_forecasts, requests_table, run_warnings, study_warnings
 from murkbench.study.grid import Grid
 from murkbench.study.pilot import pilot_report
 from murkbench.study.plan import Plan
@@ -23,6 +23,7 @@ def announce(plan: Plan) -> None:
         print(requests_table(model_forecasts(plan)), flush=True)
     if plan.batches:
         warn(study_warnings(plan.grid))
+    warn(run_warnings(plan))
 
 
 def report_pilot(pilot: Plan, full: Plan) -> None:

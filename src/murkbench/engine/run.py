@@ -1,6 +1,7 @@
 """One run: what it is asked for, which jobs that takes, and its hold on the results folder."""
 
 import functools
+import os
 import shutil
 import time
 import uuid
@@ -86,7 +87,7 @@ class Run:
 
     def ask_for_images(self) -> list[str]:
         """Ask for every degraded shard, whether or not a request needs it. Gives the jobs."""
-        missing = [each for each in image_shards(self.plan.cells) if not self.plan.inventory.has(each.name)]
+        missing = [each for each in image_shards(self.plan.cells) if not self.plan.inventory.has_sound(each.name)]
         self._wanted.images.update(missing)
         return list(dict.fromkeys(map(self.schedule.maker, missing)))
 
@@ -137,19 +138,21 @@ class Run:
             self._lease.release()
             raise
         self._resolver.save()
+        self.plan.answers.gather(self.plan.scattered)
+        self.plan.answers.contribute()
         self.plan.inventory.save()
         if self._outdates_tables([job.rule for job in running]):
-            self.layout.retire_outputs()
+            outputs.retire_outputs(self.layout)
         awaited: dict[str | None, list[str]] = {}
         for name in placed:
             awaited.setdefault(self._makers[name], []).append(name)
         # As with --force: Snakemake is about to remove these, though they are current.
         self.folder.stage(awaited.get(None, []))
-        downloaded = self._is_downloaded()
+        downloaded, parent = self._is_downloaded(), None if submits else os.getpid()
         for job in running:
             work = work_of(job)
             offline = downloaded and not _runs_own_code(job)
-            self.folder.write_order(job.name, Order(work, awaited.get(job.name, []), offline))
+            self.folder.write_order(job.name, Order(work, awaited.get(job.name, []), offline, parent))
             if job.work and not work:
                 self._idle.add(job.name)
         write_json(self.folder.plan, {"jobs": {job.name: asdict(self.needs(job.name)) for job in running}})
@@ -190,7 +193,7 @@ class Run:
         if stage not in KINDS:
             return self._exhibit_maker(name, wanted)
         if stage == "degraded":
-            return None if inventory.has(name) else self.schedule.maker(*wanted.images)
+            return None if inventory.has_sound(name) else self.schedule.maker(*wanted.images)
         if stage == "predictions":
             return None if inventory.has_predictions(*wanted.shards) else self.schedule.maker(*wanted.shards)
         (cell,) = wanted.cells
@@ -218,7 +221,7 @@ class Run:
     @functools.cached_property
     def _stamps(self) -> dict[Path, list[str] | None]:
         stamps = (self.layout.tabulated, self.layout.drawn)
-        return {stamp: outputs.stamped_files(self.layout, stamp, self._study_key) for stamp in stamps}
+        return {stamp: outputs.stamped_files(self.plan.inventory, stamp, self._study_key) for stamp in stamps}
 
     def _stamped(self, stamp: Path) -> list[str] | None:
         return self._stamps[stamp]

@@ -60,7 +60,8 @@ class Schedule:
     def maker(self, made: ImageShard | Shard | Cell) -> str:
         if isinstance(made, ImageShard) and made not in self._makers:
             # No request needs it, nor perhaps others that will be asked for.
-            missing = (each for each in image_shards(self._plan.grid.cells) if not self._plan.inventory.has(each.name))
+            has = self._plan.inventory.has
+            missing = [made, *(each for each in image_shards(self._plan.grid.cells) if not has(each.name))]
             self._add_degrading(dict.fromkeys(each for each in missing if each not in self._makers))
         return self._makers[made]
 
@@ -146,7 +147,9 @@ class Schedule:
 
     def _packing(self, names: Iterable[str]) -> list[str]:
         datasets = (self._plan.grid.datasets[name] for name in dict.fromkeys(names))
-        return [_pack_job(each.name) for each in datasets if each.pack and not self._plan.inventory.has(each.pack)]
+        return [
+            _pack_job(each.name) for each in datasets if each.pack and not self._plan.inventory.has_sound(each.pack)
+        ]
 
     def _cells_to_show(self, plan: Plan) -> list[Cell]:
         wanted = set(plan.cells)
@@ -154,7 +157,7 @@ class Schedule:
 
     def _measurements(self, cells: list[Cell]) -> list[Measurement]:
         measured = ((dataset, condition) for dataset, condition in conditions_of(cells) if condition.measured)
-        has = self._plan.inventory.has
+        has = self._plan.inventory.has_sound
         return [Measurement.of(*each) for each in measured if not has(Dataset.strength(*each))]
 
 

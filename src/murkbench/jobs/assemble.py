@@ -19,6 +19,8 @@ def assemble(layout: Layout, shards: list[Shard], threads: int) -> None:
             # A shard with a tolerated failure stays missing, so the next run asks for that request again.
             if len(lines) == len(shard.rows):
                 write_predictions(layout.root / shard.name, lines)
+            else:
+                (layout.root / shard.name).unlink(missing_ok=True)
         if absent > cell.tolerated_failures:
             labels = cell.labels
             raise MurkbenchError(

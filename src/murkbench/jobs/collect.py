@@ -9,7 +9,7 @@ import numpy as np
 
 from murkbench.analysis.collected import Block, Collected, CollectedCell, CollectedDataset, CollectedMetric, Place, Row
 from murkbench.grouping import group_by
-from murkbench.jobs.counts import count_responses
+from murkbench.jobs.counts import count_responses, repetitive_cells
 from murkbench.jobs.examples import Illustrator
 from murkbench.metrics.resolution import kind_of
 from murkbench.noises.conditions import BLANK, CLEAN, describe_params
@@ -22,19 +22,24 @@ from murkbench.study.grid import Grid, conditions_of
 from murkbench.study.outputs import drawing_versions
 
 _LIBRARIES = ("snakemake", "torch", "transformers", "opencv-python-headless", "albumentations")
+_MEASURE_AGAIN = "Delete it and run again; that costs no request."
 
 # The repeats of each cell of a block.
 Repeats = dict[Place, list[Cell]]
 
 
-def collect(layout: Layout, grid: Grid, shown: list[Cell]) -> Collected:
-    warnings = study_warnings(grid)
+def collect(layout: Layout, grid: Grid, shown: list[Cell], notes: list[str]) -> Collected:
+    warnings = [*study_warnings(grid), *notes]
     if unfinished := len(grid.cells) - len(shown):
         warnings.append(f"{unfinished:,} of the study's {len(grid.cells):,} cells have not run, and are in no table")
     by_block = group_by(shown, lambda cell: (cell.dataset, cell.task, cell.prompt.name))
     repeats = [group_by(cells, _place) for cells in by_block.values()]
     blocks = [_block(layout, each, grid.analysis.lead_metrics, warnings) for each in repeats]
     counts = count_responses(layout, grid.cells, shown, warnings)
+    repetitive = repetitive_cells(layout, shown, warnings)
+    for index, own in enumerate(repeats):
+        clean = [cells[0] for place, cells in own.items() if place == Place(place.model)]
+        blocks[index] = replace(blocks[index], repetitive=[cell.model.name for cell in clean if cell in repetitive])
     illustrator = Illustrator(layout, blocks, repeats, warnings)
     blocks = [replace(block, examples=found) for block, found in zip(blocks, illustrator.examples(), strict=True)]
     by_dataset = group_by(shown, lambda cell: cell.dataset.name)
@@ -117,7 +122,7 @@ def _strength(layout: Layout, cells: list[Cell]) -> Iterator[Row]:
         if condition.measured:
             names = {"dataset": dataset.name, "noise": condition.noise, "level": condition.level}
             details = {"level_rank": condition.rank, "params": condition.params, "restoration": condition.restoration}
-            yield names | details | read_json(layout.root / dataset.strength(condition))
+            yield names | details | read_json(layout.root / dataset.strength(condition), _MEASURE_AGAIN)
 
 
 def _models(grid: Grid) -> Iterator[Row]:

@@ -1,13 +1,17 @@
-"""Counts of empty, cut-off and failed responses, and the check that all models saw the same pixels."""
+"""Counts of empty, cut-off, failed and repeated responses, and the check that all models saw the same pixels."""
 
+import textwrap
 from collections import Counter
 
 from murkbench.analysis.collected import Row
 from murkbench.grouping import group_by
+from murkbench.noises.conditions import BLANK, CLEAN
 from murkbench.store.layout import Layout
 from murkbench.store.parquet import read_columns
 from murkbench.study.cell import Cell
 from murkbench.study.grid import condition_of
+
+_FEWEST_REPEATS = 3
 
 
 def count_responses(layout: Layout, cells: list[Cell], shown: list[Cell], warnings: list[str]) -> list[Row]:
@@ -46,3 +50,29 @@ def count_responses(layout: Layout, cells: list[Cell], shown: list[Cell], warnin
                 "They are in no score (see cells.csv), and the next run asks for them again."
             )
     return list(rows.values())
+
+
+def repetitive_cells(layout: Layout, shown: list[Cell], warnings: list[str]) -> set[Cell]:
+    """The cells in which one response stands for most items, and for far more than any one truth does.
+
+    A model that ignores the image loses nothing under noise, and would pass for the most robust.
+    """
+    found: dict[Cell, tuple[str, float]] = {}
+    for (dataset, task), cells in group_by(shown, lambda cell: (cell.dataset, cell.task)).items():
+        truths = Counter(str(task.plain_truth(item)) for item in dataset.items)
+        # Halfway from the commonest truth to all: 75% where half the answers are yes.
+        enough = (1 + max(truths.values()) / truths.total()) / 2
+        for cell in (cell for cell in cells if cell.condition.noise != BLANK):
+            texts = Counter(text.strip() for text in read_columns(layout.stored(cell.responses), ["text"])["text"])
+            ((text, count),) = texts.most_common(1)
+            if count >= _FEWEST_REPEATS and count / texts.total() > enough:
+                found[cell] = text, count / texts.total()
+    for (name, task_name, model), cells in group_by(found, lambda c: (*c.labels[:2], c.model.name)).items():
+        (text, share), labels = found[cells[0]], cells[0].labels
+        place = "on clean images" if labels.noise == CLEAN else f"under {labels.noise} {labels.level}"
+        others = f", and one response fills {len(cells) - 1:,} more of its cells" if len(cells) > 1 else ""
+        warnings.append(
+            f"{name}, {task_name}: {model} gives the same response, {textwrap.shorten(text, 60)!r}, to {share:.0%} of "
+            f"the items {place}{others}. It may be ignoring the image, and then a small drop is no robustness."
+        )
+    return set(found)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import cv2
 
@@ -11,7 +12,7 @@ from murkbench.errors import located
 from murkbench.images import Pixels, decode_image, encode_png, pixel_digest
 from murkbench.noises.conditions import Condition
 from murkbench.store.layout import Layout
-from murkbench.store.parquet import StoredImage, read_images, write_images
+from murkbench.store.parquet import DamagedError, StoredImage, has_sound_images, read_images, write_images
 from murkbench.study.dataset import Dataset, ImageShard
 from murkbench.threads import map_ahead
 
@@ -52,15 +53,28 @@ class Pictures:
     def of(self, shard: ImageShard, places: Iterable[int]) -> Iterator[Picture]:
         """The pictures at these places in a shard, in its order."""
         path, originals = self._layout.stored(shard.name), self.originals(shard.pack)
-        stored = read_images(path) if path.exists() else None
+        stored = _sound_images(path, shard)
         wanted = set(places)
         for place, item in enumerate(shard.items[: max(wanted, default=-1) + 1]):
-            image = next(stored) if stored else None
+            image = next(stored, None)
             if place in wanted:
                 yield Picture(originals, item, shard.condition, image)
 
     def _open_pack(self, name: str | None) -> Originals:
         return Originals(self._layout.root / name if name else None)
+
+
+def _sound_images(path: Path, shard: ImageShard) -> Iterator[StoredImage]:
+    """A shard's images up to any damage. A damaged shard is deleted, and stored again when it is next needed."""
+    try:
+        for item, image in zip(shard.items, read_images(path), strict=False):
+            if (image.id, image.item) != (item.id, item.digest):
+                raise DamagedError(path)
+            yield image
+    except FileNotFoundError:
+        return
+    except DamagedError:
+        path.unlink(missing_ok=True)
 
 
 def pack(layout: Layout, datasets: list[Dataset], threads: int) -> None:
@@ -77,6 +91,8 @@ def degrade(layout: Layout, shards: list[ImageShard], threads: int) -> None:
         return StoredImage(picture.item.id, picture.item.digest, picture.digest(), picture.png())
 
     for shard in shards:
-        if not layout.stored(shard.name).exists():
+        path = layout.stored(shard.name)
+        if not (path.exists() and has_sound_images(path)):
+            path.unlink(missing_ok=True)
             images = map_ahead(store, pictures.of(shard, range(len(shard.items))), threads)
             write_images(layout.root / shard.name, images, {"condition": shard.condition.identity})

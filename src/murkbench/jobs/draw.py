@@ -2,12 +2,11 @@
 
 from murkbench.analysis.collected import Collected
 from murkbench.report.publish import publish
-from murkbench.store.files import read_json
 from murkbench.store.layout import Layout
-from murkbench.study.outputs import write_stamp
+from murkbench.store.stamps import Stamp, drafting
 
 
 def draw(layout: Layout, work: list[None], threads: int) -> None:
     """Write figures/, tables/paper/ and report.html."""
-    files = publish(Collected.load(layout.stored(layout.collected.name)), layout)
-    write_stamp(layout, layout.drawn, read_json(layout.tabulated)["study"], files)
+    with drafting(layout, layout.drawn, str(Stamp.read(layout.tabulated).study)) as draft:
+        publish(Collected.load(layout.stored(layout.collected.name)), layout, draft)

@@ -11,11 +11,18 @@ from typing import Any
 
 from murkbench.errors import MurkbenchError
 from murkbench.jobs.frozen import RunFolder
+from murkbench.stopping import stop_with
 from murkbench.store.files import write_text
 from murkbench.store.layout import Layout, slug
 from murkbench.store.leases import wait_for_lease
 
 JobFunction = Callable[[Layout, list[Any], int], None]
+
+
+def _unwind(number: int, frame: object) -> None:
+    # A second signal would cut short the wait for answers that are paid for.
+    signal.signal(number, lambda *_: None)
+    sys.exit(128 + number)
 
 
 def run_job(function: JobFunction) -> None:
@@ -28,7 +35,7 @@ def run_job(function: JobFunction) -> None:
     run, job = RunFolder(arguments.run), arguments.job
     report = run.errors / f"{slug(job)}.txt"
     # A scheduler's warning then unwinds the job, which stops its server and closes its journal.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _unwind)
     try:
         # A job can outlive the run that started it, and a scheduler can start one twice.
         lease = wait_for_lease(run.layout.leases, f"job {job}")
@@ -37,6 +44,8 @@ def run_job(function: JobFunction) -> None:
                 raise MurkbenchError("a later run has taken over this results folder, so this job does nothing")
             report.unlink(missing_ok=True)
             order = run.read_order(job)
+            if order.parent:
+                stop_with(order.parent)
             if order.offline:
                 # On a node with no network, each look for an optional file would otherwise wait for a time-out.
                 os.environ["HF_HUB_OFFLINE"] = "1"

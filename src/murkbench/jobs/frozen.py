@@ -23,6 +23,8 @@ class Order:
     awaited: list[str]
     # Whether all that it loads from the hub has been downloaded.
     offline: bool
+    # The process that it ends with. A scheduler's job has none, and goes on by itself.
+    parent: int | None = None
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from murkbench.errors import located
+from murkbench.grouping import group_by
+from murkbench.jobs.claims import claimed
 from murkbench.jobs.degrade import Picture, Pictures
 from murkbench.jobs.recorder import JournalRecorder
 from murkbench.models.requests import Recorder, Request
 from murkbench.models.specs import Model
+from murkbench.store.journal import add_to_journal, read_journal
 from murkbench.store.keys import key_of
 from murkbench.store.layout import Layout
 from murkbench.study.cell import Cell
-from murkbench.study.inventory import Inventory
 from murkbench.study.plan import Batch
 from murkbench.threads import map_ahead
 
@@ -23,8 +25,16 @@ _IMAGES_AHEAD = 4
 
 def infer(layout: Layout, batches: list[Batch], threads: int, backend: Backend | None = None) -> None:
     """Ask one model for the responses that the journal lacks. This is the only place that spends."""
-    if not (batches := _unanswered(layout, batches)):
-        return
+    while batches := _unanswered(layout, batches):
+        with claimed(layout, batches) as own:
+            # Another study may have answered some while this one waited.
+            if still := own if own is batches else _unanswered(layout, own):
+                _ask(layout, still, threads, backend)
+        asked = {batch.shard for batch in own}
+        batches = [batch for batch in batches if batch.shard not in asked]
+
+
+def _ask(layout: Layout, batches: list[Batch], threads: int, backend: Backend | None) -> None:
     model = batches[0].shard.cell.model
     settings = model.settings
     recorder = JournalRecorder(layout, batches)
@@ -41,13 +51,21 @@ def infer(layout: Layout, batches: list[Batch], threads: int, backend: Backend |
 
 
 def _unanswered(layout: Layout, batches: list[Batch]) -> list[Batch]:
-    """The journal is read again, since an earlier attempt at this job may have answered some."""
-    inventory, unanswered = Inventory(layout, remembering=False), []
-    for batch in batches:
-        cell = batch.shard.cell
-        answered, requests = inventory.journal(cell.journal), cell.requests
-        if rows := [row for row in batch.rows if requests[row] not in answered]:
-            unanswered.append(Batch(batch.shard, rows))
+    """What is still to ask. An earlier attempt at this job may have answered some, or another study."""
+    unanswered = []
+    for own in group_by(batches, lambda batch: batch.shard.cell.group).values():
+        first = own[0].shard.cell
+        answered = read_journal(layout.root / first.journal)
+        if first.cached:
+            theirs = read_journal(first.cached)
+            wanted = (batch.shard.cell.requests[row] for batch in own for row in batch.rows)
+            new = {name: theirs[name] for name in wanted if name in theirs and name not in answered}
+            add_to_journal(layout.root / first.journal, first.header, list(new.values()))
+            answered |= new
+        for batch in own:
+            requests = batch.shard.cell.requests
+            if rows := [row for row in batch.rows if requests[row] not in answered]:
+                unanswered.append(Batch(batch.shard, rows))
     return unanswered
 
 

@@ -19,7 +19,7 @@ _FAILURES_SHOWN = 10
 
 
 class JournalRecorder:
-    """Writes one model's answers to the journal. A group's file is open from its first request until its last."""
+    """Writes one model's answers to the journal and any cache. A group's files are open while it is being asked."""
 
     def __init__(self, layout: Layout, batches: list[Batch]) -> None:
         self._layout, self._model = layout, batches[0].shard.cell.model
@@ -30,7 +30,7 @@ class JournalRecorder:
             self._outstanding[cell.group] += len(batch.rows)
             self._tolerated[cell.group] = cell.tolerated_failures
         self.total = self._outstanding.total()
-        self._writers: dict[str, JournalWriter] = {}
+        self._writers: dict[str, list[JournalWriter]] = {}
         self._failures: list[tuple[str, str]] = []
         self._progress = Progress(self._model.name, self.total, "requests")
         self._lock = threading.Lock()
@@ -41,11 +41,14 @@ class JournalRecorder:
             self._progress.restart()
             self._loaded = time.monotonic()
         if cell.group not in self._writers:
-            self._writers[cell.group] = JournalWriter(self._layout.root / cell.journal, cell.group_identity)
+            self._writers[cell.group] = [JournalWriter(self._layout.root / cell.journal, cell.header)]
+            if cell.cached:
+                self._writers[cell.group].append(JournalWriter(cell.cached, cell.header, cell.model.cache))
 
     def answered(self, responses: Mapping[Request, Response]) -> None:
         for request, response in responses.items():
-            self._writers[request.group].append(Answer(request.item, request.pixel_digest, response))
+            for writer in self._writers[request.group]:
+                writer.append(Answer(request.item, request.pixel_digest, response))
             self._settle(request)
         self._last_answer = time.monotonic()
         self._progress.advance(len(responses))
@@ -69,11 +72,15 @@ class JournalRecorder:
             write_json(path, {"requests": self.total, **times})
 
     def close(self) -> None:
-        for writer in self._writers.values():
+        for group in self._writers:
+            self._close(group)
+
+    def _close(self, group: str) -> None:
+        for writer in self._writers[group]:
             writer.close()
 
     def _settle(self, request: Request) -> None:
         with self._lock:
             self._outstanding[request.group] -= 1
             if not self._outstanding[request.group]:
-                self._writers[request.group].close()
+                self._close(request.group)

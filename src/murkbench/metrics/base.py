@@ -16,7 +16,8 @@ from murkbench.metrics.tokenizers import Tokenizer
 from murkbench.plugins.arguments import Arguments
 from murkbench.plugins.code import Code
 from murkbench.settings import Settings
-from murkbench.store.resolver import Checkpoint, Resolver
+from murkbench.store.checkpoints import Checkpoint
+from murkbench.store.resolver import Resolver
 
 Numbers = NDArray[np.float64]
 

@@ -12,7 +12,8 @@ from murkbench.errors import MurkbenchError
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers, ratio
 from murkbench.metrics.similarity import load_sentence_model, per_item
 from murkbench.settings import Number, Settings
-from murkbench.store.resolver import Checkpoint, Resolver
+from murkbench.store.checkpoints import Checkpoint
+from murkbench.store.resolver import Resolver
 
 _BATCH = 32
 

@@ -8,7 +8,8 @@ import numpy as np
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
 from murkbench.settings import Settings
-from murkbench.store.resolver import Checkpoint, Resolver
+from murkbench.store.checkpoints import Checkpoint
+from murkbench.store.resolver import Resolver
 
 
 class SimilarityOptions(Settings):

@@ -14,7 +14,8 @@ from murkbench.errors import MurkbenchError
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
 from murkbench.metrics.java import jar_folder, java_version, require_java, run_java
 from murkbench.settings import Settings
-from murkbench.store.resolver import Checkpoint, Resolver
+from murkbench.store.checkpoints import Checkpoint
+from murkbench.store.resolver import Resolver
 
 CORENLP_JARS = ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar")
 # SPICE formats its results through the JavaScript engine that Java 15 removed.

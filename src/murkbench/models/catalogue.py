@@ -25,21 +25,19 @@ def model_settings(name: str, written: object) -> ModelSettings:
         raise MurkbenchError(f"expected keys with values, such as {{model: {written}}}")
     fields = dict(written or {})
     # `model` may name a catalogue entry too, so that one entry can be used twice with different settings.
-    if "base_url" not in fields and str(fields.get("model")) in catalogue():
+    has_address = bool(fields.keys() & {"base_url", "base_url_env"})
+    if not has_address and str(fields.get("model")) in catalogue():
         name = fields.pop("model")
     fields = _with_python_backend(fields)
     if fields.get("backend") == "python":
         return validate(PythonSettings, fields)
     entry = catalogue().get(name, {"model": name} if "/" in name else {})
-    backend = fields.get("backend", "openai" if "base_url" in fields else entry.get("backend", "transformers"))
+    backend = fields.get("backend", "openai" if has_address else entry.get("backend", "transformers"))
     if not isinstance(backend, str) or backend not in BACKENDS:
         raise unknown("backend", backend, [*BACKENDS, *registry.BACKENDS.installed()])
     schema = BACKENDS[backend]
-    if (
-        not entry
-        and not fields.keys() & {"model", "backend", "base_url"}
-        and fields.keys() <= schema.model_fields.keys()
-    ):
+    is_located = entry or has_address or fields.keys() & {"model", "backend"}
+    if not is_located and fields.keys() <= schema.model_fields.keys():
         error = unknown("model", name, catalogue())
         raise MurkbenchError(f"{error} For any other, give `model`: a hub id or a folder.")
     # An endpoint runs elsewhere, so the entry's GPUs and memory don't apply.

@@ -2,10 +2,12 @@
 
 import datetime
 import email.utils
+import itertools
 import random
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 
 import httpx
 
@@ -33,9 +35,11 @@ class RequestError(Exception):
 class Endpoint:
     """A backend says how one request is asked; this keeps `concurrency` of them in flight."""
 
-    def __init__(self, settings: ServedSettings, client: httpx.Client, url: str, key: str, key_name: str) -> None:
+    def __init__(
+        self, settings: ServedSettings, client: httpx.Client, url: str, secrets: list[str], key_name: str
+    ) -> None:
         self.settings, self.client, self.url = settings, client, url
-        self._key, self._key_name = key, key_name
+        self._secrets, self._key_name = sorted(filter(None, secrets), key=len, reverse=True), key_name
         self._taking, self._pacing = threading.Lock(), threading.Lock()
         self._stopped = threading.Event()
         self._errors: list[BaseException] = []
@@ -66,17 +70,19 @@ class Endpoint:
 
     def post(self, body: bytes) -> Response:
         try:
-            reply = self.client.post(self.url, content=body)
-        except httpx.HTTPError as error:
+            reply = _post_within(self.client, self.url, body, self.settings.timeout)
+        except (httpx.HTTPError, httpx.StreamError) as error:
             raise RequestError(self._redacted(f"{type(error).__name__} at {self.url}: {error}")) from None
         status = reply.status_code
         if status == 200 and (response := parse_reply(reply.content)):
             return response
         cause = f"HTTP {status}: {' '.join(self._redacted(reply.text).split())[:300]}"
         if status in (401, 403):
-            raise MurkbenchError(f"{self.url} refused {self._key_name}. {cause}")
+            raise MurkbenchError(f"{self._redacted(self.url)} refused {self._key_name}. {cause}")
         if status in (404, 405) or reply.is_redirect:
-            raise MurkbenchError(f"{self.url} serves no {self.settings.model!r}; check `base_url`. {cause}")
+            raise MurkbenchError(
+                f"{self._redacted(self.url)} serves no {self.settings.model!r}; check `base_url`. {cause}"
+            )
         if status == 413:
             cause += " To send smaller images, set the model's `max_image_side` or `jpeg_quality`."
         retry = status in (200, 408, 409, 429) or status >= 500
@@ -116,7 +122,7 @@ class Endpoint:
         recorder.failed(request, str(failure))
         self._failures_in_a_row += failure.retry
         if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
-            raise MurkbenchError(f"{self.url} failed {_FAILURES_IN_A_ROW} requests in a row: {failure}")
+            raise MurkbenchError(f"{self._redacted(self.url)} failed {_FAILURES_IN_A_ROW} requests in a row: {failure}")
 
     def _wait_for_turn(self) -> float:
         if not (rate := self.settings.requests_per_minute):
@@ -128,7 +134,30 @@ class Endpoint:
         return turn - now
 
     def _redacted(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if self._key else text
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def _post_within(client: httpx.Client, url: str, body: bytes, seconds: float) -> httpx.Response:
+    """A whole request in bounded time. httpx bounds only each wait for bytes, so a reply that drips never times out."""
+    outcome: Future[httpx.Response] = Future()
+    abandoned = threading.Event()
+
+    def post() -> None:
+        try:
+            with client.stream("POST", url, content=body) as reply:
+                raw = b"".join(itertools.takewhile(lambda _: not abandoned.is_set(), reply.iter_raw()))
+            outcome.set_result(httpx.Response(reply.status_code, headers=reply.headers, content=raw))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=post, daemon=True).start()
+    try:
+        return outcome.result(seconds)
+    except TimeoutError:
+        abandoned.set()
+        raise httpx.ReadTimeout(f"no whole reply within the `timeout` of {seconds:g} s") from None
 
 
 def make_client(settings: ServedSettings, key: str, local: bool, socket: str | None = None) -> httpx.Client:

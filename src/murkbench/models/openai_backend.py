@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from PIL import Image
 
@@ -12,28 +12,55 @@ from murkbench.images import decode_image, encode_png, resize
 from murkbench.models.chat_format import request_body
 from murkbench.models.endpoint import Endpoint, make_client
 from murkbench.models.requests import Recorder, Request
-from murkbench.models.specs import EndpointSettings, Model
+from murkbench.models.specs import DEFAULT_KEY_VARIABLE, EndpointSettings, Model
 from murkbench.store.journal import Response
 
-DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
+# A shorter part of an address, such as `v1`, is left in messages.
+_SHORTEST_SECRET = 6
 
 
 def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads: int) -> None:
     settings = model.settings
     assert isinstance(settings, EndpointSettings)
-    variable = settings.api_key_env or DEFAULT_KEY_VARIABLE
-    key = os.environ.get(variable, "").strip()
-    if settings.api_key_env and not key:
-        raise MurkbenchError(f"the variable that `api_key_env` names, {variable}, is not set")
-    if not (key.isascii() and key.isprintable()):
+    endpoint = _RemoteEndpoint(settings)
+    with endpoint.client:
+        endpoint.serve(requests, recorder)
+
+
+def _secret(variable: str, setting: str | None) -> str:
+    """A variable's value. It has to be set if a `setting` names it."""
+    value = os.environ.get(variable, "").strip()
+    if setting and not value:
+        raise MurkbenchError(f"the variable that `{setting}` names, {variable}, is not set")
+    if not (value.isascii() and value.isprintable()):
         raise MurkbenchError(f"${variable} holds a line break or another character that no key has")
-    url = f"{settings.base_url.rstrip('/').removesuffix('/chat/completions')}/chat/completions"
-    with make_client(settings, key, local=urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")) as client:
-        _RemoteEndpoint(settings, client, url, key, f"the key in ${variable}").serve(requests, recorder)
+    return value
 
 
 class _RemoteEndpoint(Endpoint):
     settings: EndpointSettings
+
+    def __init__(self, settings: EndpointSettings) -> None:
+        variable = settings.api_key_env or DEFAULT_KEY_VARIABLE
+        key = (
+            "" if settings.api_key_env is False else _secret(variable, "api_key_env" if settings.api_key_env else None)
+        )
+        headers = {name: _secret(each, "headers_env") for name, each in settings.headers_env.items()}
+        self._secret_fields = {name: _secret(each, "extra_body_env") for name, each in settings.extra_body_env.items()}
+        secrets = [key, *headers.values(), *self._secret_fields.values()]
+        address = urlsplit(
+            _secret(settings.base_url_env, "base_url_env") if settings.base_url_env else settings.base_url or ""
+        )
+        if address.scheme not in ("http", "https") or not address.hostname:
+            raise MurkbenchError(f"${settings.base_url_env} must hold an address such as http://127.0.0.1:8000/v1")
+        path = address.path.rstrip("/").removesuffix("/chat/completions")
+        url = address._replace(path=f"{path}/chat/completions").geturl()
+        if settings.base_url_env:
+            parts = [address.password, *path.split("/"), *(value for _, value in parse_qsl(address.query))]
+            secrets += [url, *(part for part in parts if part and len(part) >= _SHORTEST_SECRET)]
+        client = make_client(settings, key, local=address.hostname in ("127.0.0.1", "localhost", "::1"))
+        client.headers.update(headers)
+        super().__init__(settings, client, url, secrets, f"the key in ${variable}" if key else "a request with no key")
 
     def ask(self, request: Request) -> Response:
         settings, decoding = self.settings, request.decoding
@@ -48,7 +75,8 @@ class _RemoteEndpoint(Endpoint):
         }
         assert request.png is not None
         image = _as_sent(request.png, settings)
-        return self.post(request_body(image, request.prompt, settings.system, fields | settings.extra_body))
+        fields |= settings.extra_body | self._secret_fields
+        return self.post(request_body(image, request.prompt, settings.system, fields))
 
 
 def _as_sent(png: bytes, settings: EndpointSettings) -> bytes:

@@ -1,8 +1,10 @@
 """Each backend's settings. Every field is part of a model's identity unless it is listed as operational."""
 
 import functools
+import os
 import shlex
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
@@ -15,12 +17,16 @@ from murkbench.plugins import registry
 from murkbench.plugins.arguments import Arguments
 from murkbench.plugins.code import Code
 from murkbench.settings import Integer, JsonObject, Number, OneOrMore, Settings
+from murkbench.store.checkpoints import Checkpoint
 from murkbench.store.keys import key_of, without_unset
-from murkbench.store.resolver import Checkpoint, Resolver
+from murkbench.store.resolver import Resolver
 
 AtLeastOne = Annotated[Integer, Field(ge=1)]
 
 Positive = Annotated[Number, Field(gt=0)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
+
+DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 
 _MANAGED_FLAGS = {
     **dict.fromkeys(("--host", "--port", "--uds", "--api-key"), "see `listen`"),
@@ -34,7 +40,7 @@ _MANAGED_FLAGS = {
 
 class ModelSettings(Settings):
     operational: ClassVar[frozenset[str]] = frozenset(
-        {"tasks", "parameters", "requests_per_job", "tolerate_failures", "gpus", "cpus", "memory_gb", "hours"}
+        {"tasks", "parameters", "requests_per_job", "tolerate_failures", "cache", "gpus", "cpus", "memory_gb", "hours"}
     )
     # The module with this backend's `serve`, which only an inference job imports.
     module: ClassVar[str]
@@ -55,6 +61,8 @@ class ModelSettings(Settings):
     requests_per_job: AtLeastOne | None = 100_000
     # The share of a cell's requests that may fail, and be left out of its score.
     tolerate_failures: Annotated[Number, Field(ge=0, lt=1)] = 0.0
+    # Whether its responses go into the study's shared `cache`, and come from there.
+    cache: bool = True
     # What a job asks of a scheduler.
     gpus: Annotated[Integer, Field(ge=0)] = 0
     cpus: AtLeastOne = 4
@@ -66,6 +74,10 @@ class ModelSettings(Settings):
 
     def check(self, task: str, decoding: Decoding) -> None:
         """Refuse, before any work, what this backend can't do."""
+
+    def warnings(self) -> list[str]:
+        """What to say before its requests are sent."""
+        return []
 
 
 class WeightsSettings(ModelSettings):
@@ -150,13 +162,23 @@ class VllmSettings(WeightsSettings, ServedSettings):
 
 
 class EndpointSettings(ServedSettings):
-    operational = ServedSettings.operational | {"base_url", "api_key_env"}
+    operational = ServedSettings.operational | {
+        "base_url",
+        "base_url_env",
+        "api_key_env",
+        "extra_body_env",
+        "headers_env",
+    }
     module = "murkbench.models.openai_backend"
     computes_here = False
 
-    base_url: str
+    base_url: str | None = None
     extra_body: JsonObject = {}
-    api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
+    # Secrets: each of these names a variable of the environment. With `api_key_env: false`, no key is sent.
+    api_key_env: Variable | Literal[False] | None = None
+    base_url_env: Variable | None = None
+    extra_body_env: dict[str, Variable] = {}
+    headers_env: dict[str, Variable] = {}
     # Images are sent whole and lossless unless one of these is set.
     max_image_side: AtLeastOne | None = None
     jpeg_quality: Annotated[AtLeastOne, Field(le=100)] | None = None
@@ -165,13 +187,30 @@ class EndpointSettings(ServedSettings):
 
     @field_validator("base_url")
     @classmethod
-    def _is_plain_http(cls, url: str) -> str:
+    def _is_plain_http(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
         if parts.username or parts.password or parts.query:
-            raise ValueError("it is stored with the run, so it can't hold a password or a query. Use `api_key_env`.")
+            raise ValueError("it is stored with the run, so it can't hold a password or a query. Use `base_url_env`.")
         return url
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        if not (self.base_url or self.base_url_env):
+            raise ValueError("give `base_url`, or `base_url_env` for an address that holds a secret")
+        return self
+
+    def warnings(self) -> list[str]:
+        host = urlsplit(os.environ.get(self.base_url_env, "") if self.base_url_env else self.base_url or "").hostname
+        if self.api_key_env is None and os.environ.get(DEFAULT_KEY_VARIABLE) and host != "api.openai.com":
+            return [
+                f"${DEFAULT_KEY_VARIABLE} is sent to {host}. Name another variable with `api_key_env`, "
+                "or send no key with `api_key_env: false`."
+            ]
+        return []
 
     def check(self, task: str, decoding: Decoding) -> None:
         if decoding.beams > 1:
@@ -259,6 +298,8 @@ class Model:
     adapter: Checkpoint | None = None
     code: Code | None = None
     arguments: Arguments = field(default_factory=Arguments)
+    # The root of the shared cache, if its responses go there.
+    cache: Path | None = None
 
     @property
     def checkpoints(self) -> list[Checkpoint]:

@@ -14,8 +14,8 @@ from transformers.utils import logging
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.models.requests import Decoding, Recorder, Request
 from murkbench.models.specs import Model, TransformersSettings
+from murkbench.store.checkpoints import Checkpoint
 from murkbench.store.journal import Response
-from murkbench.store.resolver import Checkpoint
 
 
 def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads: int) -> None:

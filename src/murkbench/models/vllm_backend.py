@@ -27,7 +27,7 @@ def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads
 
 class _ServedEndpoint(Endpoint):
     def __init__(self, settings: VllmSettings, server: Server, context: int) -> None:
-        super().__init__(settings, server.client, f"{server.url}/v1/chat/completions", server.key, "this job's key")
+        super().__init__(settings, server.client, f"{server.url}/v1/chat/completions", [server.key], "this job's key")
         self._server, self._context = server, context
 
     def ask(self, request: Request) -> Response:

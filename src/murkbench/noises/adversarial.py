@@ -12,7 +12,8 @@ from murkbench.images import Pixels
 from murkbench.noises.fields import DRAW_VALUES, uniform_draws
 from murkbench.noises.geometry import seeded_box
 from murkbench.noises.registry import Count, Share, ladder, noise
-from murkbench.store.resolver import Checkpoint, Resolver
+from murkbench.store.checkpoints import Checkpoint
+from murkbench.store.resolver import Resolver
 
 DEFAULT_SURROGATE = "microsoft/resnet-50"
 

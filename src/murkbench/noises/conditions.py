@@ -15,9 +15,9 @@ from murkbench.noises import albumentation
 from murkbench.noises.registry import built_in_noises
 from murkbench.noises.restorations import RESTORATIONS
 from murkbench.plugins.code import Code
+from murkbench.store.checkpoints import Checkpoint
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.manifest import Manifest
-from murkbench.store.resolver import Checkpoint
 
 CLEAN = "clean"
 BLANK = "blank"

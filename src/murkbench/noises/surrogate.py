@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from murkbench.errors import MurkbenchError
 from murkbench.images import Pixels
-from murkbench.store.resolver import Checkpoint
+from murkbench.store.checkpoints import Checkpoint
 
 _LOADING = threading.Lock()
 

@@ -38,6 +38,11 @@ def _best_model(view: View) -> Iterator[str]:
     name = metric_name(lead)
     means = {row["model"]: row for row in view.lead_rows("robustness", noise=ALL, measure="mean_score")}
     drops = {row["model"]: row for row in view.lead_rows("robustness", noise=ALL, measure="drop")}
+    if repetitive := view.block.repetitive:
+        yield f"Left out, for giving most clean images one and the same response: {_some(repetitive)}."
+        means, drops = (
+            {model: row for model, row in each.items() if model not in repetitive} for each in (means, drops)
+        )
     if len(means) == 1:
         ((model, mean),) = means.items()
         (clean,) = view.lead_rows("scores", model=model, noise=CLEAN, **PLAIN)

@@ -1,7 +1,5 @@
 """From the tidy tables to the figures, the tables for a paper and the report."""
 
-from pathlib import Path
-
 from murkbench.analysis.collected import Collected
 from murkbench.report.figures import file_stem, plots
 from murkbench.report.formats import write_table
@@ -14,10 +12,9 @@ from murkbench.report.tidy import read_views
 from murkbench.store.layout import Layout, slug
 
 
-def publish(collected: Collected, layout: Layout) -> list[Path]:
-    """Write figures/, tables/paper/ and report.html, and give every file's path."""
-    views, exhibits = read_views(collected, layout), []
-    files = [layout.report]
+def publish(collected: Collected, tables: Layout, layout: Layout) -> None:
+    """Write figures/, tables/paper/ and report.html into `layout`, from the tidy tables in `tables`."""
+    views, exhibits = read_views(collected, tables), []
     with house_style():
         for view in views:
             exhibits.append(own := Exhibits(view.title))
@@ -25,12 +22,10 @@ def publish(collected: Collected, layout: Layout) -> list[Path]:
                 png = save(plot.draw(), layout.figures / file_stem(view, *plot.name))
                 own.figures.append((plot.section, png, capital(plot.caption)))
             for section, name, table in paper_tables(view):
-                files += write_table(table, layout.tables / "paper" / file_stem(view, *name))
+                write_table(table, layout.tables / "paper" / file_stem(view, *name))
                 own.tables.append((section, table))
         for dataset in collected.datasets:
             png = save(levels(dataset), layout.figures / slug(dataset.name) / "levels")
             caption = "One item at every level. A large image has a strip of detail under it."
             exhibits.append(Exhibits(dataset.name, [("levels", png, caption)]))
     write_report(collected, views, exhibits, layout.report)
-    pictures = [png for each in exhibits for _, png, _ in each.figures]
-    return [*files, *pictures, *(png.with_suffix(".pdf") for png in pictures)]

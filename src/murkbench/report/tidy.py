@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
 from murkbench.analysis.collected import Block, Collected, Row
 from murkbench.analysis.columns import ALWAYS_WRITTEN, COLUMNS
@@ -19,24 +18,21 @@ from murkbench.store.layout import Layout
 PLAIN = {"restoration": NONE, "prompt_noise": NONE}
 
 
-def write_tables(collected: Collected, statistics: Layout, layout: Layout) -> list[Path]:
-    """Write the tidy tables into `layout`, and give their paths. The collected paths count from `statistics`."""
+def write_tables(collected: Collected, statistics: Layout, layout: Layout) -> None:
+    """Write the tidy tables into `layout`. The collected paths count from `statistics`."""
     with ExitStack() as stack:
 
         @functools.cache
         def writer(name: str) -> Callable[[Iterable[object]], None]:
-            written.append(layout.table(name))
-            write = stack.enter_context(csv_writer(written[-1], digits=10 if name in ALWAYS_WRITTEN else 6))
+            write = stack.enter_context(csv_writer(layout.table(name), digits=10 if name in ALWAYS_WRITTEN else 6))
             write(COLUMNS[name])
             return write
 
-        written = [layout.warnings]
         for name in ALWAYS_WRITTEN:
             writer(name)
         for name, row in itertools.chain(_facts(collected), analyse(collected, stored_in(statistics))):
             writer(name)(map(row.get, COLUMNS[name]))
         write_text(layout.warnings, "".join(f"{warning}\n" for warning in collected.warnings))
-    return written
 
 
 def _facts(collected: Collected) -> Iterator[tuple[str, Row]]:

@@ -3,15 +3,20 @@
 import json
 import os
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from murkbench.errors import MurkbenchError
+from murkbench.store.checksums import checksum
 
 # Format 2 only adds to format 1, so one reader serves both.
 FORMAT = 2
+# What reading a damaged zip file raises, depending on the byte that was hit.
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, RuntimeError, OSError)
 
 
 @contextmanager
@@ -36,21 +41,40 @@ def write_text(path: Path, text: str) -> None:
 def check_format(path: Path, version: object) -> None:
     if version not in range(1, FORMAT + 1):
         raise MurkbenchError(
-            f"{path} is in format {version}, and this murkbench reads up to format {FORMAT}. Upgrade murkbench."
+            f"{path} is in format {version}, and this murkbench reads up to format {FORMAT}. "
+            "Upgrade murkbench. If no later one wrote it, the file is damaged: put back a copy."
         )
 
 
+def json_text(content: Mapping[str, Any], indent: int | None = 1) -> str:
+    """The content as it is stored, with the format's version and a checksum."""
+    stored = {"format": FORMAT, **content}
+    return json.dumps(stored | {"check": checksum(stored)}, indent=indent, sort_keys=True) + "\n"
+
+
 def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 1) -> None:
-    write_text(path, json.dumps({"format": FORMAT, **content}, indent=indent, sort_keys=True) + "\n")
+    write_text(path, json_text(content, indent))
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """The content that `write_json` stored, or nothing if there is no such file."""
+def read_json(path: Path, remedy: str | None = None) -> dict[str, Any]:
+    """The content that `write_json` stored, or nothing if there is no such file.
+
+    A damaged file counts as missing, and so is made again. For one that can't be, `remedy` goes into an error.
+    """
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes())
     except FileNotFoundError:
         return {}
-    except ValueError as error:
-        raise MurkbenchError(f"{path} is damaged: {error}") from None
-    check_format(path, content.pop("format", None))
-    return content
+    except ValueError:
+        content = None
+    if isinstance(content, dict):
+        check = content.pop("check", None)
+        sound = check == checksum(content) if check else content.get("format") == 1
+        version = content.pop("format", None)
+        if version is not None and (sound or remedy or not check):
+            check_format(path, version)
+        if sound:
+            return content
+    if remedy:
+        raise MurkbenchError(f"{path} is damaged. {remedy}")
+    return {}

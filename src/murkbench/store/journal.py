@@ -9,18 +9,29 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from murkbench.store.checksums import is_sealed_line, sealed_line
 from murkbench.store.files import FORMAT, check_format
+from murkbench.store.permissions import make_folder, share
 
 SYNC_SECONDS = 1.0
+# What `murkbench clean` adds to the name of a file of responses that it sets aside.
+TRASH = ".trash"
+
+_ANSWER_FIELDS = frozenset({"item", "pixels", "text", "finish_reason", "prompt_tokens", "completion_tokens"})
+# Format 1 has no checksums, so its lines are known by their fields: a header's, an answer's and a prediction's.
+_UNSEALED = ({"format", "identity"}, _ANSWER_FIELDS, _ANSWER_FIELDS | {"id", "format"})
 
 
 @dataclass(frozen=True)
 class Response:
+    """What a model said, why it stopped, and the tokens that it counted."""
+
     text: str
     finish_reason: str | None
     prompt_tokens: int | None
@@ -36,7 +47,7 @@ class Answer:
     response: Response
 
     def to_record(self) -> dict[str, Any]:
-        return {"item": self.item, "pixels": self.pixels, **asdict(self.response)}
+        return {"item": self.item, "pixels": self.pixels, **vars(self.response)}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Answer":
@@ -46,36 +57,110 @@ class Answer:
         return cls(record["item"], record["pixels"], response)
 
 
+@dataclass
+class Scan:
+    """What some files of one request group hold."""
+
+    # By item. Of two, the one in the earlier file stands.
+    answers: dict[str, Answer] = field(default_factory=dict)
+    # The items that have answers with different texts.
+    conflicts: set[str] = field(default_factory=set)
+    # The number of damaged lines in each file that has any.
+    damaged: Counter[Path] = field(default_factory=Counter)
+
+
+def parse_line(path: Path, line: bytes) -> dict[str, Any] | None:
+    """The record on a line of a journal or a prediction shard, or None if the line is damaged."""
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return None
+    if not isinstance(record, dict):
+        return None
+    sealed = is_sealed_line(line)
+    # A prediction can be made again, so a damaged one need stop nobody. A journal that may be newer must.
+    if "format" in record and (sealed or "id" not in record):
+        check_format(path, record["format"])
+    of_format_1 = record.keys() in _UNSEALED and record.get("format", 1) == 1
+    return record if sealed or (of_format_1 and isinstance(record.get("text", ""), str)) else None
+
+
+def journal_files(folder: Path, trash: bool = False) -> list[Path]:
+    """A request group's files, or with `trash` those that were set aside. A name begins with its time."""
+    return sorted(folder.glob(f"*.jsonl{TRASH}" if trash else "*.jsonl"))
+
+
+def scan(files: Iterable[Path]) -> Scan:
+    """Read files of the journal, or prediction shards."""
+    found = Scan()
+    for path in files:
+        lines = path.read_bytes().split(b"\n")
+        for number, line in enumerate(lines, 1):
+            record = parse_line(path, line.strip())
+            if record is None:
+                # A last line with no end was torn by a crash or a full disk, while its request was in flight.
+                if line.strip() and number < len(lines):
+                    found.damaged[path] += 1
+            elif "item" in record:
+                answer = Answer.from_record(record)
+                if found.answers.setdefault(answer.item, answer).response.text != answer.response.text:
+                    found.conflicts.add(answer.item)
+    return found
+
+
 def read_journal(folder: Path) -> dict[str, Answer]:
-    """A request group's answers by item digest. If there were ever two, the first stands."""
-    answers: dict[str, Answer] = {}
-    for path in sorted(folder.glob("*.jsonl")):
-        for line in path.read_bytes().splitlines():
-            try:
-                record = json.loads(line)
-            except ValueError:
-                continue  # torn by a crash or a full disk; that request is asked again
-            if "format" in record:
-                check_format(path, record["format"])
-            else:
-                answers.setdefault(record["item"], Answer.from_record(record))
-    return answers
+    """A request group's answers by item."""
+    return scan(journal_files(folder)).answers
+
+
+def read_header(folder: Path) -> dict[str, Any]:
+    """What a group's newest file says of it: its `identity`, and since format 2 its model's `name` and `files`."""
+    for path in sorted(folder.glob("*.jsonl*"), reverse=True):
+        with path.open("rb") as file:
+            record = parse_line(path, file.readline().strip())
+        if record and "identity" in record:
+            return record
+    return {}
+
+
+def new_journal_file(folder: Path) -> Path:
+    return folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl"
+
+
+def journal_text(header: Mapping[str, Any], answers: Iterable[Answer]) -> bytes:
+    """The content of a whole file of the journal."""
+    records = [{"format": FORMAT, **header}, *(answer.to_record() for answer in answers)]
+    return b"".join(sealed_line(record) + b"\n" for record in records)
+
+
+def add_to_journal(folder: Path, header: Mapping[str, Any], answers: list[Answer], shared: Path | None = None) -> None:
+    if answers:
+        writer = JournalWriter(folder, header, shared)
+        try:
+            for answer in answers:
+                writer.append(answer)
+        finally:
+            writer.close()
 
 
 class JournalWriter:
     """Appends to a new file in one request group's folder. Threads may share it.
 
-    Make it before the first request, so that a folder that can't be written to costs nothing.
+    Make it before the first request, so that a folder that can't be written to costs nothing. `shared` is the
+    root of the cache that the folder is in, if it is in one.
     """
 
-    def __init__(self, folder: Path, identity: Mapping[str, Any]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        path = folder / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.jsonl"
-        self._descriptor: int | None = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    def __init__(self, folder: Path, header: Mapping[str, Any], shared: Path | None = None) -> None:
+        make_folder(folder, shared)
+        path = new_journal_file(folder)
+        unpublished = path.with_suffix(".new")
+        self._descriptor: int | None = os.open(unpublished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        share(unpublished, shared)
+        unpublished.replace(path)
         self._synced = time.monotonic()
         self._torn = False
         self._lock = threading.Lock()
-        self._write({"format": FORMAT, "identity": identity})
+        self._write({"format": FORMAT, **header})
 
     def append(self, answer: Answer) -> None:
         with self._lock:
@@ -90,7 +175,7 @@ class JournalWriter:
 
     def _write(self, record: Mapping[str, Any]) -> None:
         assert self._descriptor is not None
-        line = (b"\n" if self._torn else b"") + json.dumps(record).encode() + b"\n"
+        line = (b"\n" if self._torn else b"") + sealed_line(record) + b"\n"
         self._torn = True
         while line:
             line = line[os.write(self._descriptor, line) :]

@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -96,17 +95,17 @@ class Layout:
         return self.tables / f"{name}.csv"
 
     def outputs(self) -> list[Path]:
-        """The files with fixed names that exist."""
+        """The report, and all that is in tables/ and figures/, whoever put it there."""
         paths = [self.report, self.collected, *self.tables.rglob("*"), *self.figures.rglob("*")]
         return sorted(path for path in paths if path.is_file())
 
-    def retire_outputs(self) -> None:
-        """Move them aside, so that a run that fails leaves none that look current."""
-        for path in self.outputs():
-            retired = self.previous / path.relative_to(self.root)
-            retired.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(retired)
-        shutil.rmtree(self.stamps, ignore_errors=True)
+    @property
+    def retired(self) -> Path:
+        return self.previous / "stamp.json"
+
+    @property
+    def journal(self) -> Path:
+        return self.root / "journal"
 
     @property
     def previous(self) -> Path:
@@ -125,10 +124,10 @@ class Layout:
         return self.root / "downloads.json"
 
     def speed(self, model_key: str) -> Path:
-        return self.root / "journal" / model_key / "speed.json"
+        return self.journal / model_key / "speed.json"
 
     def foreign_folders(self) -> list[Path]:
         """Folders with our names in a place where murkbench has never run."""
-        if self.leases.exists() or self.lock.exists() or (self.root / "journal").exists():
+        if self.leases.exists() or self.lock.exists() or self.journal.exists() or (self.root / "predictions").exists():
             return []
         return [folder for folder in (self.runs, self.tables, self.figures, self.stamps) if any(folder.glob("*"))]

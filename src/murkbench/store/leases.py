@@ -5,6 +5,7 @@ reach other hosts, so those go by a heartbeat.
 """
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
@@ -13,11 +14,12 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from murkbench.errors import MurkbenchError
+from murkbench.store.permissions import make_folder, share
 
 HEARTBEAT_SECONDS = 10
 # Longer than the minute for which NFS may cache a file's times.
@@ -26,10 +28,14 @@ LAPSE_SECONDS = 120
 
 @dataclass(frozen=True)
 class Holder:
+    """Who has a lease."""
+
     purpose: str
     host: str
     pid: int
     locks: bool
+    # In a shared cache, the request groups that it is asking.
+    claims: Sequence[str] = ()
 
 
 def wait_for_lease(folder: Path, purpose: str) -> "Lease":
@@ -44,23 +50,54 @@ def wait_for_lease(folder: Path, purpose: str) -> "Lease":
             time.sleep(random.uniform(0.5, 2))
 
 
+@contextlib.contextmanager
+def holding_folder(folder: Path) -> Iterator[None]:
+    """Keep runs out of a results folder. On a full disk, where no run can start, only see that none is at work."""
+    try:
+        lease = Lease(folder, "run", conflicts=lambda _: True)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        if rivals := live_holders(folder):
+            raise MurkbenchError(_busy_message(folder, rivals)) from None
+        lease = None
+    try:
+        yield
+    finally:
+        if lease:
+            lease.release()
+
+
 class Lease:
     """Held from construction until `release` or the end of the process."""
 
-    def __init__(self, folder: Path, purpose: str, conflicts: Callable[[Holder], bool]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+    def __init__(
+        self,
+        folder: Path,
+        purpose: str,
+        conflicts: Callable[[Holder], bool],
+        claims: Collection[str] = (),
+        shared: Path | None = None,
+    ) -> None:
+        make_folder(folder, shared)
         self._path = folder / f"{uuid.uuid4().hex}.json"
         self._conflicts = conflicts
         self._released = threading.Event()
         unpublished = self._path.with_suffix(".new")
-        self._file = unpublished.open("w")
+        self._file = unpublished.open("wb", buffering=0)
+        share(unpublished, shared)
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX)
             locks = True
         except OSError:
             locks = False
-        json.dump(vars(Holder(purpose, socket.gethostname(), os.getpid(), locks)), self._file)
-        self._file.flush()
+        holder = Holder(purpose, socket.gethostname(), os.getpid(), locks, sorted(claims))
+        try:
+            unpublished.write_text(json.dumps(vars(holder)))
+        except OSError:
+            self._file.close()
+            unpublished.unlink()
+            raise
         # Publish first and look second: of two that start together, at least one sees the other.
         unpublished.replace(self._path)
         self.check()
@@ -82,24 +119,28 @@ class Lease:
                 os.utime(self._path)
 
     def _others(self) -> list[Holder]:
-        now = self._path.stat().st_mtime  # the file server's clock, not this host's
-        holders = []
-        for path in self._path.parent.glob("*.json"):
-            with contextlib.suppress(FileNotFoundError):
-                if path == self._path:
-                    continue
-                if holder := _live_holder(path, now):
-                    holders.append(holder)
-                else:
-                    path.unlink()
-        return holders
+        return live_holders(self._path.parent, self._path)
+
+
+def live_holders(folder: Path, own: Path | None = None) -> list[Holder]:
+    """Those who hold a lease in a folder. A caller with its `own` lease there also clears away the lapsed ones."""
+    now = own.stat().st_mtime if own else time.time()  # the file server's clock, where we can read it
+    holders = []
+    for path in set(folder.glob("*.json")) - {own}:
+        # In a shared folder, another user's lapsed lease may not be ours to delete.
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            if holder := _live_holder(path, now):
+                holders.append(holder)
+            elif own:
+                path.unlink()
+    return holders
 
 
 def _live_holder(path: Path, now: float) -> Holder | None:
     with path.open() as file:
         try:
             holder = Holder(**json.load(file))
-        except ValueError:
+        except (ValueError, TypeError):
             return None  # its host went down before the content reached the disk
         if holder.locks and holder.host == socket.gethostname():
             try:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,17 +34,19 @@ class Manifest:
             raise MurkbenchError(error.strerror) from None
         except ValueError:
             raise MurkbenchError("no file can have such a name") from None
-        return self.recall_by_status(f"{kind}:{file}", status, compute)
+        return self.recall_by_status(f"{kind}:{file}", [status], compute)
 
-    def recall_by_status(self, name: str, status: os.stat_result, compute: Callable[[], Fact]) -> Fact:
-        """As `recall`, for a file that has been looked at already."""
-        state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    def recall_by_status(self, name: str, statuses: Sequence[os.stat_result], compute: Callable[[], Fact]) -> Fact:
+        """As `recall`, for one or more files that have been looked at already."""
+        state = [number for each in statuses for number in (each.st_size, each.st_mtime_ns, each.st_ctime_ns)]
+        if len(statuses) > 1:
+            state = [hash(tuple(state))]
         self._used.add(name)
         entry = self._entries.get(name)
         if entry and entry[0] == state:
             fact: Fact = entry[1]
             return fact
-        settled = time.time() - status.st_ctime > SETTLE_SECONDS
+        settled = all(time.time() - each.st_ctime > SETTLE_SECONDS for each in statuses)
         fact = compute()
         if settled:
             self._entries[name] = [state, fact]
@@ -62,8 +64,13 @@ class Manifest:
     def digest(self, path: Path) -> str:
         """The digest of a file, or of a folder's files and their names. Hidden files don't count."""
         if not path.is_dir():
-            return self.recall("digest", path, lambda: _file_digest(path))
+            return self.recall("digest", path, lambda: file_digest(path))
         return key_of([(file.relative_to(path).as_posix(), self.digest(file)) for file in visible_files(path)])
+
+    def last_seen(self, folder: Path) -> dict[str, str]:
+        """The digest of every file that was ever seen in a folder, whether or not it is still there."""
+        start = f"digest:{folder}/"
+        return {name.removeprefix(start): entry[1] for name, entry in self._entries.items() if name.startswith(start)}
 
     def verify(self, path: Path, digest: str) -> None:
         """A file can be overwritten while a job waits in a queue."""
@@ -86,6 +93,6 @@ def visible_files(folder: Path) -> list[Path]:
     return files
 
 
-def _file_digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]

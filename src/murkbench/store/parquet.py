@@ -1,15 +1,19 @@
 """Versioned Parquet files: shards of lossless images, and tables of per-item statistics."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from murkbench.errors import MurkbenchError
+from murkbench.store.checksums import BLANK_SEAL, is_sealed_file, seal_file
 from murkbench.store.files import FORMAT, atomic_path, check_format
 
 _METADATA_KEY = b"murkbench"
@@ -17,8 +21,17 @@ _METADATA_KEY = b"murkbench"
 _ROW_GROUP_BYTES = 16 * 2**20
 
 
+class DamagedError(MurkbenchError):
+    """A Parquet file of ours is not as it was written. Its argument is the path."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is damaged. Delete it and run again; that costs no request."
+
+
 @dataclass(frozen=True)
 class StoredImage:
+    """A degraded image, with its item's id and digest, and the digest of its pixels."""
+
     id: str
     item: str
     pixels: str
@@ -27,7 +40,6 @@ class StoredImage:
 
 def write_images(path: Path, images: Iterable[StoredImage], metadata: Mapping[str, Any]) -> None:
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     image_type = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
     features = {"info": {"features": {"image": {"_type": "Image"}}}}
@@ -36,7 +48,8 @@ def write_images(path: Path, images: Iterable[StoredImage], metadata: Mapping[st
         metadata={**_encode(metadata), b"huggingface": json.dumps(features)},
     )
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-    with atomic_path(path) as partial, pq.ParquetWriter(partial, schema, **options) as writer:
+    # A page's own checksum lets one image be read without reading the whole shard.
+    with _writer(path, schema, **options, write_page_checksum=True) as writer:
         for group in _row_groups(images):
             writer.write_table(pa.Table.from_pylist(group, schema))
 
@@ -55,57 +68,86 @@ def _row_groups(images: Iterable[StoredImage]) -> Iterator[list[dict[str, Any]]]
 
 
 def read_images(path: Path) -> Iterator[StoredImage]:
-    with _open(path) as file:
-        _decode(path, file.schema_arrow)
+    with _open(path, whole=False) as (file, _):
         for index in range(file.num_row_groups):
             for row in file.read_row_group(index, use_threads=False).to_pylist():
+                # Format 1 has no checksums but those of the PNG itself.
+                Image.open(io.BytesIO(row["image"]["bytes"]), formats=["PNG"]).verify()
                 yield StoredImage(row["id"], row["item"], row["pixels"], row["image"]["bytes"])
 
 
 def write_columns(path: Path, columns: Mapping[str, Sequence[Any]], metadata: Mapping[str, Any]) -> None:
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
-    with atomic_path(path) as partial:
-        pq.write_table(pa.table(dict(columns), metadata=_encode(metadata)), partial)
+    table = pa.table(dict(columns), metadata=_encode(metadata))
+    with _writer(path, table.schema) as writer:
+        writer.write_table(table)
 
 
 def read_columns(path: Path, names: Sequence[str] | None = None) -> dict[str, list[Any]]:
     """Those of the named columns that the file has, or all."""
-    with _open(path) as file:
-        _decode(path, file.schema_arrow)
+    with _open(path) as (file, _):
         columns: dict[str, list[Any]] = file.read(names, use_threads=False).to_pydict()
     return columns
 
 
 def read_numbers(path: Path, columns: Sequence[str]) -> tuple[list[str], NDArray[np.float64]]:
     """The ids, and a line of statistics for each."""
-    with _open(path) as file:
-        _decode(path, file.schema_arrow)
+    with _open(path) as (file, _):
         table = file.read(use_threads=False)
-    return table["id"].to_pylist(), np.column_stack([table[name].to_numpy() for name in columns])
+        return table["id"].to_pylist(), np.column_stack([table[name].to_numpy() for name in columns])
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    with _open(path) as file:
-        return _decode(path, file.schema_arrow)
+    with _open(path) as (_, metadata):
+        return metadata
 
 
-def _open(path: Path) -> Any:
+def has_sound_images(path: Path) -> bool:
+    if (sealed := is_sealed_file(path)) is not None:
+        return sealed
+    try:
+        read_metadata(path)
+        return all(read_images(path))
+    except DamagedError:
+        return False
+
+
+@contextmanager
+def _writer(path: Path, schema: Any, **options: object) -> Iterator[Any]:
+    import pyarrow.parquet as pq
+
+    with atomic_path(path) as partial:
+        with pq.ParquetWriter(partial, schema, **options) as writer:
+            yield writer
+            writer.add_key_value_metadata({"check": BLANK_SEAL})
+        seal_file(partial)
+
+
+@contextmanager
+def _open(path: Path, whole: bool = True) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """The file and our metadata. With `whole`, all of it is checked first."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    sealed = is_sealed_file(path) if whole else None
+    if sealed is False:
+        raise DamagedError(path)
     try:
-        return pq.ParquetFile(path)
-    except pa.ArrowInvalid:
-        raise MurkbenchError(f"{path} is damaged. Delete it and run again; that costs no request.") from None
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            metadata = json.loads(file.schema_arrow.metadata[_METADATA_KEY])
+            version = metadata.pop("format")
+            if sealed:
+                check_format(path, version)
+            elif version not in ((1,) if whole else range(1, FORMAT + 1)):
+                raise DamagedError(path)
+            yield file, metadata
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, SyntaxError) as error:
+        # An error with a number is the file system's, and says nothing of the file.
+        if getattr(error, "errno", None):
+            raise
+        raise DamagedError(path) from error
 
 
 def _encode(metadata: Mapping[str, Any]) -> dict[bytes, str]:
     return {_METADATA_KEY: json.dumps({"format": FORMAT, **metadata})}
-
-
-def _decode(path: Path, schema: Any) -> dict[str, Any]:
-    metadata: dict[str, Any] = json.loads((schema.metadata or {}).get(_METADATA_KEY, "{}"))
-    check_format(path, metadata.pop("format", None))
-    return metadata

@@ -1,48 +1,28 @@
 """Turns what a config names outside itself (paths, hub models) into something with a fixed identity."""
 
+import functools
 import importlib.util
+import json
 import os
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from murkbench.errors import MurkbenchError, suggestion
 from murkbench.store import hub
+from murkbench.store.checkpoints import Checkpoint, folder_digest, loaded_digests
 from murkbench.store.files import read_json, write_json
+from murkbench.store.journal import read_header
 from murkbench.store.layout import Layout
 from murkbench.store.manifest import Manifest
 
 PACKAGE_PREFIX = "package:"
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    """Weights on the hub at a commit, or in a local folder with a digest."""
-
-    location: str
-    commit: str | None = None
-    digest: str | None = None
-
-    @property
-    def identity(self) -> str:
-        return f"{self.location}@{self.commit}" if self.commit else f"local@{self.digest}"
-
-    @property
-    def label(self) -> str:
-        return f"{self.location}@{self.commit[:8]}" if self.commit else f"local@{str(self.digest)[:8]}"
-
-    def folder(self) -> Path:
-        """For a loader that takes no hub id."""
-        if not self.commit:
-            return Path(self.location)
-        from huggingface_hub import snapshot_download
-
-        return Path(snapshot_download(self.location, revision=self.commit))
-
-    def verify(self) -> None:
-        """Call after loading."""
-        if self.digest:
-            Manifest().verify(Path(self.location), self.digest)
+_LOCK_REMEDY = (
+    "Put back a copy. Or delete it to resolve the study afresh, and see with `murkbench plan` whether that costs "
+    "requests, as it does where a model has had a new commit since."
+)
 
 
 class Resolver:
@@ -54,8 +34,10 @@ class Resolver:
         # The files and folders of the user's that were asked for.
         self.named: set[Path] = set()
         self._layout = layout
-        self._stored: dict[str, str] = read_json(layout.lock).get("resolved", {}) if layout else {}
+        self._stored: dict[str, str] = read_lock(layout.lock) if layout else {}
         self._locked: dict[str, str] = {} if update_lock else dict(self._stored)
+        # What the study asked of the lock, with the answers.
+        self.resolved: dict[str, str] = {}
 
     def path(self, name: str) -> Path:
         path = self.locate(name)
@@ -84,7 +66,8 @@ class Resolver:
             raise MurkbenchError(f"{folder} is a file; name the checkpoint's folder")
         if revision:
             raise MurkbenchError(f"{name} is a local folder, so it has no revision: its files identify it")
-        return Checkpoint(os.path.normpath(folder), digest=self.manifest.digest(folder))
+        files = loaded_digests(folder, self.manifest)
+        return Checkpoint(os.path.normpath(folder), digest=self._digest(folder, files), files=files)
 
     def commit(self, repository: str, revision: str | None, kind: str = "model") -> str:
         wanted = revision or "main"
@@ -93,6 +76,7 @@ class Resolver:
     def once(self, question: str, resolve: Callable[[], str]) -> str:
         if question not in self._locked:
             self._locked[question] = resolve()
+        self.resolved[question] = self._locked[question]
         return self._locked[question]
 
     def save(self) -> None:
@@ -101,3 +85,36 @@ class Resolver:
         if self._layout and (resolved != self._stored or not self._layout.lock.exists()):
             write_json(self._layout.lock, {"resolved": resolved})
         self.manifest.save()
+
+    def _digest(self, folder: Path, files: dict[str, str]) -> str:
+        """That of the loaded files, unless format 1 stored responses under the digest of the whole folder."""
+        digest = folder_digest(files)
+        question = f"checkpoint {digest}"
+        if question in self._stored:
+            return self.once(question, lambda: self._stored[question])
+        if self._hashed_in_format_1 and digest not in self._hashed_in_format_1:
+            # First as the last run saw it, since it may have been tidied since.
+            whole = folder_digest(self.manifest.last_seen(folder) | files)
+            if whole not in self._hashed_in_format_1:
+                whole = self.manifest.digest(folder)
+            if whole in self._hashed_in_format_1:
+                return self.once(question, lambda: whole)
+        return digest
+
+    @functools.cached_property
+    def _hashed_in_format_1(self) -> set[str]:
+        """The digests of local checkpoints that results of format 1 name."""
+        if not self._layout:
+            return set()
+        headers = map(read_header, self._layout.journal.glob("*/*/"))
+        text = json.dumps([header for header in headers if header.get("format") == 1])
+        digests = set(re.findall(r"local@(\w+)", text))
+        if not digests and not self._layout.tabulated.exists():
+            # Format 1 has no such stamp, and its journal may have been purged.
+            digests = {str(row["revision"]) for row in read_json(self._layout.collected).get("models", [])}
+        return digests
+
+
+def read_lock(path: Path) -> dict[str, str]:
+    resolved: dict[str, str] = read_json(path, _LOCK_REMEDY).get("resolved", {})
+    return resolved

@@ -1,7 +1,9 @@
 """From a config to its grid. Names are checked first, and only then are files read and hashed."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from murkbench.analysis.options import AnalysisOptions
 from murkbench.errors import MurkbenchError, located, unknown
@@ -66,9 +68,11 @@ class _Builder:
 
     def grid(self, layout: Layout) -> Grid:
         config = self._config
+        with located("cache"):
+            cache = _checked_cache(self._resolver.locate(config.cache).resolve(), layout) if config.cache else None
         datasets = {name: self._dataset(name, section) for name, section in config.datasets.items()}
         asked = {name: self._asked(dataset, config.datasets[name]) for name, dataset in datasets.items()}
-        models = {model.name: model for model in resolve_models(self._settings, self._resolver)}
+        models = {each.name: _with_cache(each, cache) for each in resolve_models(self._settings, self._resolver)}
         cells = [cell for name, dataset in datasets.items() for cell in self._cells(dataset, asked[name], models)]
         for kind, names in (("dataset", datasets), ("model", models)):
             used = {getattr(cell.labels, kind) for cell in cells}
@@ -154,6 +158,29 @@ class _Builder:
                             f"datasets.{dataset.name}: it has more than the limit of {MOST_CELLS:,} cells"
                         )
         return cells
+
+
+def _checked_cache(folder: Path, layout: Layout) -> Path:
+    if folder.is_relative_to(layout.root):
+        raise MurkbenchError(f"{folder} is inside the study's results. Name a folder that all its users can reach.")
+    existing = folder if folder.exists() else folder.parent
+    if not existing.is_dir():
+        raise MurkbenchError(f"{existing} is no folder")
+    if not os.access(existing, os.R_OK | os.W_OK | os.X_OK):
+        raise MurkbenchError(f"you can't write to {existing}. Its owner can share it with `chmod -R g+rwX`.")
+    return folder
+
+
+def _with_cache(model: Model, cache: Path | None) -> Model:
+    settings = model.settings
+    if not (cache and settings.cache):
+        return model
+    if not settings.computes_here and not settings.revision:
+        raise MurkbenchError(
+            f"models.{model.name}: another study's endpoint may serve other weights as {settings.model!r}, so it needs "
+            "a `revision` to use `cache`. That makes it a new model: if it has responses, give it `cache: false`."
+        )
+    return replace(model, cache=cache)
 
 
 def _prompt_for(settings: ModelSettings, dataset: Dataset, task: Task, prompt: Prompt) -> Prompt:

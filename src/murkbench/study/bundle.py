@@ -4,60 +4,92 @@ import json
 import shutil
 import tempfile
 import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from murkbench.analysis.collected import Collected
+from murkbench.credentials import secret_line, secret_places
+from murkbench.datasets.items import listing
 from murkbench.errors import MurkbenchError
+from murkbench.grouping import group_by
 from murkbench.report.tidy import write_tables
-from murkbench.store.files import FORMAT, atomic_path, check_format
-from murkbench.store.journal import read_journal
+from murkbench.store.files import FORMAT, ZIP_DAMAGE, atomic_path, check_format, json_text, write_json
+from murkbench.store.journal import journal_files, journal_text, new_journal_file, parse_line, scan
+from murkbench.store.keys import digest_of
 from murkbench.store.layout import Layout
+from murkbench.store.leases import holding_folder
+from murkbench.store.manifest import Manifest
+from murkbench.store.predictions import PredictionFiles
+from murkbench.store.resolver import Resolver, read_lock
+from murkbench.store.stamps import drafting
+from murkbench.study.answers import Answers
+from murkbench.study.config import Source
 from murkbench.study.grid import Grid
 from murkbench.study.inventory import Inventory
-from murkbench.study.outputs import drawing_versions, stamped_files, study_key, write_stamp
+from murkbench.study.outputs import drawing_versions, stamped_files, study_key
 
 _INDEX = "bundle.json"
 _LARGEST_INPUT_BYTES = 50_000_000
 _RESULTS, _STUDY = "results", "study"
+_LOCK = f"{_RESULTS}/lock.json"
 
 
-def export(grid: Grid, config: Path, base: Path, inputs: set[Path], bundle: Path) -> list[str]:
-    """Write a bundle. `inputs` are the files that the config names; gives those that were left out."""
-    layout = grid.layout
-    kept = {layout.lock, layout.collected, *_current_scores(grid)}
-    for cell in grid.cells:
-        kept |= {*(layout.root / cell.journal).glob("*.jsonl"), layout.root / cell.dataset.strength(cell.condition)}
-    members = {f"{_RESULTS}/{path.relative_to(layout.root).as_posix()}": path for path in kept if path.exists()}
+def export(grid: Grid, source: Source, resolver: Resolver, bundle: Path, allow_secrets: bool = False) -> list[str]:
+    """Write a bundle of this study, and of nothing else in its folder. Gives the named files that were left out."""
+    assert source.file
+    layout, base, inventory = grid.layout, resolver.base, Inventory(grid.layout)
+    files = {f"{_RESULTS}/{name}": layout.root / name for name in _current_results(grid, inventory)}
     left_out = []
-    for path in sorted(path for path in inputs if path.is_file()):
+    for path in sorted(path for path in resolver.named if path.is_file()):
         if path.is_relative_to(base) and path.stat().st_size <= _LARGEST_INPUT_BYTES:
-            members[f"{_STUDY}/{path.relative_to(base).as_posix()}"] = path
+            files[f"{_STUDY}/{path.relative_to(base).as_posix()}"] = path
         else:
             left_out.append(str(path))
-    members[f"{_STUDY}/{config.name}"] = config
-    inside = layout.root.is_relative_to(base)
-    index = {
-        "format": FORMAT,
-        "config": config.name,
-        "results": layout.root.relative_to(base).as_posix() if inside else None,
-    }
+    files[f"{_STUDY}/{source.file.name}"] = source.file
+    if not allow_secrets:
+        _refuse_secrets(source, [path for path in files.values() if path == source.file or path.suffix == ".py"])
+    results = layout.root.relative_to(base).as_posix() if layout.root.is_relative_to(base) else None
     with atomic_path(bundle) as partial, zipfile.ZipFile(partial, "w") as archive:
+        archive.writestr(_undated(_LOCK), json_text({"resolved": resolver.resolved}))
+        for name, text in _journal(grid, inventory):
+            archive.writestr(_undated(f"{_RESULTS}/{name}"), text)
+        for name, path in sorted(files.items()):
+            with path.open("rb") as file, archive.open(_undated(name), "w", force_zip64=True) as target:
+                shutil.copyfileobj(file, target)
+        index = {"format": FORMAT, "config": source.file.name, "results": results, "files": len(archive.namelist()) + 1}
         archive.writestr(_undated(_INDEX), json.dumps(index))
-        for name, path in sorted(members.items()):
-            with path.open("rb") as source, archive.open(_undated(name), "w", force_zip64=True) as target:
-                shutil.copyfileobj(source, target)
     return left_out
 
 
-def _current_scores(grid: Grid) -> list[Path]:
+def _current_results(grid: Grid, inventory: Inventory) -> list[str]:
     layout = grid.layout
-    if stamped_files(layout, layout.tabulated, study_key(grid, Inventory(layout))) is None:
-        raise MurkbenchError("the tables don't show this config's study. Run it first.")
+    if stamped_files(inventory, layout.tabulated, study_key(grid, inventory)) is None:
+        raise MurkbenchError("the tables don't show this config's study, or a file is damaged. Run it first.")
     collected = Collected.load(layout.collected)
-    return [layout.root / name for name in (*collected.statistics_files, *collected.response_files)]
+    strengths = filter(inventory.has_sound, {cell.dataset.strength(cell.condition) for cell in grid.cells})
+    return [layout.collected.name, *collected.statistics_files, *collected.response_files, *strengths]
+
+
+def _journal(grid: Grid, inventory: Inventory) -> Iterator[tuple[str, bytes]]:
+    """A journal with the answers to the study's own requests, from wherever they are."""
+    answers = Answers(inventory, grid.cells)
+    for group, (cell, *_) in group_by(grid.cells, lambda cell: cell.group).items():
+        if own := answers.of(group):
+            text = journal_text(cell.header, (own[name] for name in sorted(own)))
+            yield f"{cell.journal}/bundle-{digest_of(text)[:8]}.jsonl", text
+
+
+def _refuse_secrets(source: Source, texts: list[Path]) -> None:
+    places = list(dict.fromkeys(secret_places(source.content)))
+    lines = {path: secret_line(path.read_text("utf-8", "replace")) for path in texts}
+    places = places or [f"{path.name}, line {line}" for path, line in lines.items() if line]
+    if places:
+        raise MurkbenchError(
+            f"what looks like a secret would go into the bundle: {listing(places)}. Take it from the environment, with "
+            "`api_key_env`, `base_url_env`, `extra_body_env` or `headers_env`. If it is none, add --allow-secrets."
+        )
 
 
 def _undated(name: str) -> zipfile.ZipInfo:
@@ -84,10 +116,9 @@ def redraw(bundle: Path, layout: Layout) -> list[str]:
         raise MurkbenchError(f"{layout.root} holds other tables or figures. Name another folder with -o.")
     with tempfile.TemporaryDirectory() as folder:
         collected = unpack_statistics(bundle, Path(folder))
-        layout.retire_outputs()
-        write_stamp(layout, layout.drawn, bundle.name, [])
-        tables = write_tables(collected, Layout(Path(folder)), layout)
-    write_stamp(layout, layout.drawn, bundle.name, [*tables, *publish(collected, layout)])
+        with drafting(layout, layout.drawn, bundle.name) as draft:
+            write_tables(collected, Layout(Path(folder)), draft)
+            publish(collected, draft, draft)
     return [
         f"the bundle was drawn with {name} {collected.versions.get(name)} and this is {version}, so bytes may differ"
         for name, version in drawing_versions().items()
@@ -96,63 +127,87 @@ def redraw(bundle: Path, layout: Layout) -> list[str]:
 
 
 def restore(bundle: Path, folder: Path) -> tuple[Path, list[str]]:
-    """Overwrites nothing. Gives the config's path, and notes for the user."""
+    """Add a bundle to a folder, whose own files and answers stay. Gives the config's path, and notes for the user."""
     with _opened(bundle) as (archive, index):
         roots = {_STUDY: folder, _RESULTS: folder / _inside(index["results"] or _RESULTS)}
-        layout = Layout(roots[_RESULTS])
+        layout = Layout(roots[_RESULTS].absolute())
         targets = {}
-        for name in archive.namelist():
+        for name in sorted(archive.namelist()):
             root, _, rest = name.partition("/")
             if root in roots and rest and not name.endswith("/"):
                 targets[name] = roots[root] / _inside(rest)
-        _refuse_other_lock(archive, layout)
-        _refuse_other_responses(archive, targets)
+        lock = _merged_lock(archive, layout)
         notes = [] if index["results"] else [f"set `results: {_RESULTS}` in the config, which names another folder"]
-        for name, path in targets.items():
+        with holding_folder(layout.leases):
+            # The config comes last, so that after a crash no study can run that lacks its responses.
+            write_json(layout.lock, {"resolved": lock})
+            journal = {name: path for name, path in targets.items() if name.startswith(f"{_RESULTS}/journal/")}
+            notes += _merge_journal(archive, journal, layout)
+            config = f"{_STUDY}/{index['config']}"
             # Scores are made afresh, so that they are of the responses that the folder then has.
-            if path == layout.collected or path.is_relative_to(layout.runs) or name.startswith(f"{_RESULTS}/scores/"):
-                continue
-            if not path.exists():
-                _unpack(archive, name, path)
-            elif name.startswith(_STUDY) and path.read_bytes() != archive.read(name):
-                notes.append(f"kept your {path}, which differs from the bundle's")
+            others = [name for name in targets if name.startswith((f"{_RESULTS}/strength/", f"{_STUDY}/"))]
+            for name in sorted(others, key=config.__eq__):
+                if not targets[name].exists():
+                    _unpack(archive, name, targets[name])
+                elif name.startswith(_STUDY) and targets[name].read_bytes() != archive.read(name):
+                    notes.append(f"kept your {targets[name]}, which differs from the bundle's")
+        if code := [str(path) for name, path in targets.items() if name.startswith(_STUDY) and path.suffix == ".py"]:
+            notes.append(f"the bundle holds code, which `plan` and `run` will run. Read it first: {', '.join(code)}")
         return folder / _inside(index["config"]), notes
 
 
-def _refuse_other_lock(archive: zipfile.ZipFile, layout: Layout) -> None:
-    if layout.lock.exists():
-        ours, theirs = (
-            json.loads(data)["resolved"] for data in (layout.lock.read_bytes(), archive.read(f"{_RESULTS}/lock.json"))
+def _merged_lock(archive: zipfile.ZipFile, layout: Layout) -> dict[str, str]:
+    ours, theirs = read_lock(layout.lock), json.loads(archive.read(_LOCK))["resolved"]
+    if differing := [name for name in theirs if ours.get(name, theirs[name]) != theirs[name]]:
+        raise MurkbenchError(
+            f"{layout.lock} does not have the bundle's {differing[0]}, so its responses might be paid for again. "
+            "Move that file away, or restore into another folder."
         )
-        if differing := [name for name in theirs if ours.get(name) != theirs[name]]:
-            raise MurkbenchError(
-                f"{layout.lock} does not have the bundle's {differing[0]}, so its responses might be paid for again. "
-                "Move that file away, or restore into another folder."
-            )
+    return {**ours, **theirs}
 
 
-def _refuse_other_responses(archive: zipfile.ZipFile, targets: dict[str, Path]) -> None:
+def _merge_journal(archive: zipfile.ZipFile, targets: Mapping[str, Path], layout: Layout) -> list[str]:
+    """Add the answers that the folder lacks. Gives a note if it has other answers than the bundle."""
+    predictions, differing = PredictionFiles(layout, {}, Manifest()), 0
     for name, path in targets.items():
-        if name.startswith(f"{_RESULTS}/journal/") and not path.exists() and (ours := read_journal(path.parent)):
-            with tempfile.TemporaryDirectory() as folder:
-                _unpack(archive, name, Path(folder, path.name))
-                theirs = read_journal(Path(folder))
-            if any(ours.get(item, answer) != answer for item, answer in theirs.items()):
-                raise MurkbenchError(
-                    f"{path.parent} has other responses than the bundle to the same requests, "
-                    "and the two must not be mixed. Restore into another folder."
-                )
+        folder = path.parent
+        ours = scan([*journal_files(folder), *predictions.of(folder.name), *journal_files(folder, trash=True)]).answers
+        headers, new = [], []
+        for line in archive.read(name).splitlines():
+            record = parse_line(path, line) or {}
+            if "identity" in record:
+                headers.append(line)
+            elif record.get("item") in ours:
+                differing += ours[record["item"]].response.text != record["text"]
+            elif record:
+                new.append(line)
+        if new:
+            with atomic_path(new_journal_file(folder)) as partial:
+                partial.write_bytes(b"".join(line + b"\n" for line in (*headers, *new)))
+    return [f"kept your own answers to {differing:,} requests, where the bundle has others"] if differing else []
 
 
 @contextmanager
-def _opened(bundle: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, str]]]:
-    try:
-        with zipfile.ZipFile(bundle) as archive:
+def _opened(bundle: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """A bundle and its index, once every file in it has been checked."""
+    with bundle.open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
             index = json.loads(archive.read(_INDEX))
             check_format(bundle, index["format"])
+            names = [_inside(name) for name in archive.namelist()]
+            if archive.testzip() or index.get("files", len(names)) != len(names):
+                raise ValueError("a file in it is not as it was written")
+        except ZIP_DAMAGE as error:
+            raise _damaged(bundle, error) from None
+        try:
             yield archive, index
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
-        raise MurkbenchError(f"{bundle} is damaged, or not from `murkbench export`: {error}") from None
+        except (KeyError, ValueError) as error:
+            raise _damaged(bundle, error) from None
+
+
+def _damaged(bundle: Path, error: Exception) -> MurkbenchError:
+    return MurkbenchError(f"{bundle} is damaged, or not from `murkbench export`: {error}. Get another copy.")
 
 
 def _inside(name: str) -> Path:

@@ -2,8 +2,10 @@
 
 import functools
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from murkbench.credentials import without_secrets
 from murkbench.datasets.items import Item
 from murkbench.images import fitted_size
 from murkbench.metrics.base import MetricSpec
@@ -121,6 +123,19 @@ class Cell:
     def journal(self) -> str:
         """The name of the folder with its group's responses."""
         return f"journal/{self.model.key}/{self.group}"
+
+    @property
+    def cached(self) -> Path | None:
+        """That folder's twin in the shared cache, if its model has one."""
+        return self.model.cache and self.model.cache / "responses" / self.model.key / self.group
+
+    @functools.cached_property
+    def header(self) -> dict[str, Any]:
+        """What the journal says of its group, for messages. Keys never come from here."""
+        model = self.model
+        local = {"model": model.checkpoint, "adapter": model.adapter}
+        files = {role: checkpoint.files for role, checkpoint in local.items() if checkpoint and checkpoint.files}
+        return {"identity": without_secrets(self.group_identity), "name": model.name, "files": files}
 
     @functools.cached_property
     def wording(self) -> Wording:

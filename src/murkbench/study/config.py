@@ -91,6 +91,7 @@ class DatasetConfig(Settings):
 class StudyConfig(Settings):
     seed: Annotated[Integer, Field(ge=0)] = 0
     results: str = "results"
+    cache: str | None = None
     keep_images: bool = True
     shard_size: AtLeastOne = 256
     tokenizer: Literal["auto", "ptb", "nltk"] = "auto"

@@ -11,6 +11,7 @@ from murkbench.grouping import group_by
 from murkbench.images import encode_png, fitted_size
 from murkbench.noises.conditions import Condition
 from murkbench.report.tables import aligned, readable_size
+from murkbench.study.changes import what_changed
 from murkbench.study.dataset import Dataset
 from murkbench.study.grid import Grid
 from murkbench.study.plan import Plan, inference_parts
@@ -64,7 +65,7 @@ def forecast(plan: Plan) -> Forecast:
     if plan.grid.layout.root.is_dir():
         plan.inventory.save()
     models, needed, free = model_forecasts(plan), disk_bytes(plan), free_bytes(plan)
-    warnings = study_warnings(plan.grid)
+    warnings = [*study_warnings(plan.grid), *plan.inventory.conflict_notes(plan.cells), *run_warnings(plan)]
     if needed > free:
         warnings.append(
             f"the run needs about {readable_size(needed)} and {readable_size(free)} is free. Set `keep_images: false`."
@@ -104,8 +105,10 @@ def _reason(plan: Plan, model: str, total: int, missing: int) -> str:
     if not missing:
         return "scoring only" if any(cell.model.name == model for cell in plan.unscored) else "done"
     if missing == total:
-        asked_before = plan.inventory.has(f"journal/{plan.grid.models[model].key}")
-        return "new or unfinished requests" if asked_before else "new or changed model"
+        cell = next(batch.shard.cell for batch in plan.batches if batch.shard.cell.model.name == model)
+        if change := what_changed(plan.grid.layout, cell, {each.key for each in plan.grid.models.values()}):
+            return f"changed: {change}"
+        return "new or unfinished requests" if plan.inventory.has(f"journal/{cell.model.key}") else "new model"
     asking = (batch.shard.cell for batch in plan.batches)
     noises = list(dict.fromkeys(cell.condition.noise for cell in asking if cell.model.name == model))
     return f"new or unfinished: {', '.join(noises[:4])}{', …' if len(noises) > 4 else ''}"
@@ -131,6 +134,18 @@ def _bytes_per_pixel(dataset: Dataset, condition: Condition) -> float:
 def free_bytes(plan: Plan) -> int:
     root = plan.grid.layout.root
     return shutil.disk_usage(next(folder for folder in (root, *root.parents) if folder.exists())).free
+
+
+def run_warnings(plan: Plan) -> list[str]:
+    """What to say before requests are sent. Unlike a study's warnings, these say nothing of its numbers."""
+    asked = dict.fromkeys(batch.shard.cell.model.name for batch in plan.batches)
+    warnings = [f"{name}: {each}" for name in asked for each in plan.grid.models[name].settings.warnings()]
+    damaged = {name: count for cell in plan.cells for name, count in plan.inventory.audit(cell).damaged.items()}
+    return warnings + [
+        f"{plan.grid.layout.root / name} has {count:,} damaged line(s). An answer that no prediction shard has either "
+        "is asked again. Put back a copy of the file, or delete those lines."
+        for name, count in damaged.items()
+    ]
 
 
 def study_warnings(grid: Grid) -> list[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from murkbench.analysis.options import AnalysisOptions
 from murkbench.models.specs import Model
 from murkbench.noises.conditions import Condition
+from murkbench.store.checkpoints import Checkpoint
 from murkbench.store.layout import Layout
-from murkbench.store.resolver import Checkpoint
 from murkbench.study.cell import Cell
 from murkbench.study.cluster import ClusterConfig
 from murkbench.study.dataset import Dataset

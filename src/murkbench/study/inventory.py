@@ -2,16 +2,35 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, TypeVar, cast
 
-from murkbench.store.journal import Answer, read_journal
+from murkbench.datasets.originals import is_sound_pack
+from murkbench.store.files import read_json
+from murkbench.store.journal import Answer, Scan, journal_files, scan
 from murkbench.store.layout import Layout
-from murkbench.store.manifest import Manifest
-from murkbench.store.parquet import read_metadata
-from murkbench.store.predictions import joined_digest, lines_digest, parse_predictions, prediction_line
+from murkbench.store.manifest import Manifest, file_digest
+from murkbench.store.parquet import DamagedError, has_sound_images, read_metadata
+from murkbench.store.predictions import joined_digest, lines_digest, parse_predictions, prediction_line, sound_digest
 from murkbench.study.cell import Cell, Shard
+
+Fact = TypeVar("Fact")
+
+
+class Audit(NamedTuple):
+    """A cell's prediction shards, held against its journal."""
+
+    # The shards that have another answer than the journal, which is the one that stands.
+    disagreeing: list[int]
+    # Whether the shards have answers that the journal lacks.
+    unjournalled: bool
+    # How many of its requests have two different answers.
+    conflicts: int
+    # The number of damaged lines in each of the journal's files that has any.
+    damaged: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -28,19 +47,46 @@ class Inventory:
     def __init__(self, layout: Layout, remembering: bool = True) -> None:
         self.layout = layout
         # Spares reading the files that have not changed since the last look.
-        self._facts = Manifest(layout.inventory if remembering else None)
-        self.journal = functools.lru_cache(maxsize=1)(self._read_journal)
-        self._recall = functools.cache(self._look_at)
+        self.facts = Manifest(layout.inventory if remembering else None)
+        self._scan = functools.lru_cache(maxsize=1)(self._scan_journal)
+        self._status = functools.cache(self._stat)
+        self._seen: dict[str, object] = {}
         self.digest = functools.cache(self._digest)
+        self.audit = functools.cache(self._recall_audit)
 
     def save(self) -> None:
-        self._facts.save(only_used=True)
+        self.facts.save(only_used=True)
 
     def has(self, name: str) -> bool:
         return self._status(name) is not None
 
+    def has_sound(self, name: str) -> bool:
+        """Whether a degraded shard, a pack or a strength is there and undamaged. It is read whole, once."""
+        return bool(self._recall(name, _SOUNDNESS[Path(name).suffix]))
+
+    def file_digest(self, name: str) -> str | None:
+        return self._recall(name, file_digest)
+
+    def journal(self, name: str) -> dict[str, Answer]:
+        return self._scan(name).answers
+
     def has_predictions(self, shard: Shard) -> bool:
-        return self._recall(shard.name, _digest_of_predictions) is not None
+        return self._shard_digest(shard) is not None and shard.number not in self.audit(shard.cell).disagreeing
+
+    def recall(self, name: str, files: Iterable[Path], compute: Callable[[], Fact]) -> Fact:
+        """`compute`'s JSON result, from the last time if none of the files has changed."""
+        return self.facts.recall_by_status(name, [path.stat() for path in files], compute)
+
+    def conflict_notes(self, cells: Iterable[Cell]) -> list[str]:
+        counts: Counter[str] = Counter()
+        for cell in {(cell.group, cell.dataset, cell.wording): cell for cell in cells}.values():
+            counts[cell.model.name] += self.audit(cell).conflicts
+        return [
+            f"{count:,} of {model}'s requests have two different answers in the journal, as after merging two "
+            "folders. The earliest answer is used."
+            for model, count in counts.items()
+            if count
+        ]
 
     def has_scores(self, name: str, digest: str | None) -> bool:
         """Whether a file under scores/ was made from the responses with this digest."""
@@ -81,7 +127,7 @@ class Inventory:
         """The digest of a cell's responses, or None if it lacks more than its model's settings tolerate."""
         digests, absent = [], 0
         for shard in cell.shards:
-            digest = self._recall(shard.name, _digest_of_predictions)
+            digest = self._shard_digest(shard) if self.has_predictions(shard) else None
             if digest is None:
                 lines = self.journal_lines(shard)
                 absent += len(shard.rows) - len(lines)
@@ -89,15 +135,45 @@ class Inventory:
             digests.append(digest)
         return joined_digest(digests) if absent <= cell.tolerated_failures else None
 
-    def _read_journal(self, name: str) -> dict[str, Answer]:
-        return read_journal(self.layout.root / name)
+    def _shard_digest(self, shard: Shard) -> str | None:
+        return self._recall(shard.name, lambda path: sound_digest(path, len(shard.rows)))
 
-    def _look_at(self, name: str, read: Callable[[Path], str | None]) -> str | None:
-        if (status := self._status(name)) is None:
-            return None
-        return self._facts.recall_by_status(name, status, lambda: read(self.layout.stored(name)))
+    def _recall_audit(self, cell: Cell) -> Audit:
+        statuses = [path.stat() for path in journal_files(self.layout.root / cell.journal)]
+        shards = [status for shard in cell.shards if (status := self._status(shard.name))]
+        if not statuses:
+            return Audit([], bool(shards), 0, {})
+        return Audit(
+            *self.facts.recall_by_status(f"audit {cell.responses}", statuses + shards, lambda: self._audit(cell))
+        )
 
-    def _status(self, name: str) -> os.stat_result | None:
+    def _audit(self, cell: Cell) -> Audit:
+        journal = self._scan(cell.journal)
+        disagreeing, unjournalled = [], False
+        for shard in (shard for shard in cell.shards if self.has(shard.name)):
+            # Most are line for line what the journal gives, and need no parsing.
+            if self._shard_digest(shard) == lines_digest(self.journal_lines(shard)):
+                continue
+            own = scan([self.layout.stored(shard.name)]).answers
+            unjournalled |= not own.keys() <= journal.answers.keys()
+            if any(journal.answers.get(name, answer) != answer for name, answer in own.items()):
+                disagreeing.append(shard.number)
+        damaged = {self.layout.name(path): count for path, count in journal.damaged.items()}
+        return Audit(disagreeing, unjournalled, len(journal.conflicts.intersection(cell.requests)), damaged)
+
+    def _scan_journal(self, name: str) -> Scan:
+        return scan(journal_files(self.layout.root / name))
+
+    def _recall(self, name: str, read: Callable[[Path], Fact]) -> Fact | None:
+        """The one fact that is kept of a file, or None if there is no such file."""
+        if name not in self._seen:
+            status = self._status(name)
+            self._seen[name] = status and self.facts.recall_by_status(
+                name, [status], lambda: read(self.layout.stored(name))
+            )
+        return cast("Fact | None", self._seen[name])
+
+    def _stat(self, name: str) -> os.stat_result | None:
         try:
             # A `Path` for each of a study's many files would take as long as the rest of a plan.
             return os.stat(self.layout.stored_as_text(name))  # noqa: PTH116
@@ -105,10 +181,16 @@ class Inventory:
             return None
 
 
-def _digest_of_predictions(path: Path) -> str:
-    return lines_digest(path.read_bytes().splitlines())
-
-
 def _digest_that_was_scored(path: Path) -> str | None:
-    """None for a file of format 1, which doesn't say."""
-    return read_metadata(path).get("responses")
+    """None for a damaged file, and for one of format 1, which doesn't say."""
+    try:
+        return read_metadata(path).get("responses")
+    except DamagedError:
+        return None
+
+
+_SOUNDNESS: dict[str, Callable[[Path], bool]] = {
+    ".parquet": has_sound_images,
+    ".zip": is_sound_pack,
+    ".json": lambda path: bool(read_json(path)),
+}

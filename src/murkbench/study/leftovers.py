@@ -1,38 +1,117 @@
-"""Stored results that a study no longer uses."""
+"""Stored files that a study no longer uses: those that can be made again, and responses that were paid for."""
 
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from murkbench.store.journal import TRASH, journal_files, read_header, scan
 from murkbench.store.keys import KEY_LENGTH
-from murkbench.store.layout import Layout
+from murkbench.store.stamps import retired_files
+from murkbench.study.answers import Answers
+from murkbench.study.changes import nearest_difference
 from murkbench.study.grid import Grid
+from murkbench.study.inventory import Inventory
 
-RESPONSES = "journal"
 _DERIVED = ("datasets", "degraded", "predictions", "scores", "strength")
 # A file of the user's in one of these folders is not ours to delete.
-_OURS = re.compile(rf"(\w+-)?[0-9a-f]{{{KEY_LENGTH}}}\.(zip|parquet|jsonl|json)|\.[0-9a-f]{{32}}\.partial")
+_OURS = re.compile(rf"(\w+-)?[0-9a-f]{{{KEY_LENGTH}}}\.(zip|parquet|json)|\.[0-9a-f]{{32}}\.partial")
 
 
-def leftovers(grid: Grid) -> dict[str, list[Path]]:
-    """By the folder that they are in. All but the journal's can be made again without a request."""
+@dataclass
+class Paid:
+    """Files with responses of one model, and how those differ from the ones that the study asks for."""
+
+    model: str
+    difference: str
+    files: list[Path] = field(default_factory=list)
+    responses: int = 0
+
+
+@dataclass
+class Leftovers:
+    """What a study does not use, and what of the trash it does."""
+
+    derived: list[Path]
+    paid: dict[tuple[str, str], Paid] = field(default_factory=dict)
+    trash: dict[tuple[str, str], Paid] = field(default_factory=dict)
+    wanted_back: list[Path] = field(default_factory=list)
+
+    def add(self, model: str, difference: str, files: list[Path], responses: int) -> None:
+        if files:
+            kind = self.trash if files[0].suffix == TRASH else self.paid
+            entry = kind.setdefault((model, difference), Paid(model, difference))
+            entry.files += files
+            entry.responses += responses
+
+
+def leftovers(grid: Grid) -> Leftovers:
+    """Look at the results folder. Nothing is written, so this works on a full disk."""
     root = grid.layout.root
     used = {root / name for name in _used(grid)}
-    found = {
-        stage: [path for path in sorted((root / stage).rglob("*")) if _OURS.fullmatch(path.name) and path not in used]
-        for stage in _DERIVED
-    }
-    found["previous"] = Layout(grid.layout.previous).outputs()
-    found[RESPONSES] = [path for path in sorted(root.glob(f"{RESPONSES}/*/*/*.jsonl")) if path.parent not in used]
-    return {stage: paths for stage, paths in found.items() if paths}
+    stored = (path for stage in _DERIVED for path in sorted((root / stage).rglob("*")))
+    found = Leftovers([path for path in stored if _OURS.fullmatch(path.name) and path not in used])
+    found.derived += retired_files(grid.layout)
+    inventory = Inventory(grid.layout)
+    answers = Answers(inventory, grid.cells)
+    _sort_journal(grid, answers, found)
+    _sort_predictions(grid, inventory, answers, found)
+    return found
+
+
+def _sort_journal(grid: Grid, answers: Answers, found: Leftovers) -> None:
+    cells = {cell.group: cell for cell in grid.cells}
+    used = {grid.layout.root / cell.journal for cell in cells.values()}
+    used |= {folder for cell in cells.values() for folder in answers.folders_with_secret(cell)}
+    for folder in sorted(grid.layout.journal.glob("*/*/")):
+        if folder in used:
+            found.wanted_back += journal_files(folder, trash=True)
+            continue
+        model, difference = _described(folder, grid)
+        for files in (journal_files(folder), journal_files(folder, trash=True)):
+            found.add(model, difference, files, len(scan(files).answers))
+
+
+def _described(folder: Path, grid: Grid) -> tuple[str, str]:
+    """The model of a group that the study lacks, and what the study has in its place."""
+    header = read_header(folder)
+    if not header:
+        return folder.parent.name, ""
+    identity = header["identity"]
+    model = header.get("name") or identity["model"].get("model", folder.parent.name)
+    own = [cell for cell in grid.cells if cell.model.key == folder.parent.name or cell.model.name == model]
+    if not own:
+        return model, "no such model"
+    alike = [cell for cell in own if cell.header["identity"]["condition"] == identity["condition"]]
+    differences = filter(None, (nearest_difference([header], cell.header) for cell in alike))
+    return own[0].model.name, min(differences, key=len, default="no such condition")
+
+
+def _sort_predictions(grid: Grid, inventory: Inventory, answers: Answers, found: Leftovers) -> None:
+    """A shard that the study doesn't name is derived only if the journal has every answer in it."""
+    layout = grid.layout
+    journals = {folder.name: layout.name(folder) for folder in sorted(layout.journal.glob("*/*/"))}
+    asked = {cell.group: cell.journal for cell in grid.cells}
+    unsorted = dict.fromkeys(answers.prediction_files.others)
+    for group, journal in (journals | asked).items():
+        for path in (path for path in answers.prediction_files.of(group) if path in unsorted):
+            only_here = scan([path]).answers.keys() - inventory.journal(journal).keys()
+            if not only_here:
+                found.derived.append(path)
+            elif group not in asked or only_here.isdisjoint(answers.requests(group)):
+                continue
+            elif path.suffix == TRASH:
+                found.wanted_back.append(path)
+            del unsorted[path]
+    for path in unsorted:
+        model = path.relative_to(layout.root).parts[1]
+        found.add(model, "only in predictions/", [path], len(scan([path]).answers))
 
 
 def _used(grid: Grid) -> Iterator[str]:
     for cell in grid.cells:
-        yield cell.journal
         yield from cell.score_files
-        yield from (shard.name for shard in cell.shards)
     for dataset in grid.datasets.values():
         yield from filter(None, [dataset.pack])
         for condition in dataset.conditions:
@@ -42,9 +121,21 @@ def _used(grid: Grid) -> Iterator[str]:
 
 
 def delete(paths: Iterable[Path], root: Path) -> None:
-    """With the folders that this empties."""
+    """Delete files, with the folders that this empties."""
     for path in paths:
         path.unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             for folder in path.relative_to(root).parents[:-2]:
                 (root / folder).rmdir()
+
+
+def set_aside(paths: Iterable[Path]) -> None:
+    """Put files in the trash. Only their names change, which takes no space."""
+    for path in paths:
+        path.rename(path.with_name(path.name + TRASH))
+
+
+def bring_back(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if not path.with_suffix("").exists():
+            path.rename(path.with_suffix(""))

@@ -1,14 +1,15 @@
 """The tables and figures, whose names are fixed, and the stamps that say which study they show."""
 
 import importlib.metadata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
+from murkbench.analysis.columns import COLUMNS
 from murkbench.metrics.base import MetricSpec
 from murkbench.shipped import __version__
-from murkbench.store.files import read_json, write_json
 from murkbench.store.keys import key_of
 from murkbench.store.layout import Layout
+from murkbench.store.stamps import Stamp, retire
 from murkbench.study.cell import Cell
 from murkbench.study.dataset import Dataset
 from murkbench.study.grid import Grid
@@ -48,7 +49,8 @@ def study_key(grid: Grid, inventory: Inventory) -> str:
     models = [
         (name, model.key, model.fields["model"], model.fields["parameters"]) for name, model in grid.models.items()
     ]
-    return key_of(REPORT_VERSION, grid.seed, cells, metrics, datasets, models, grid.analysis.model_dump())
+    notes = inventory.conflict_notes(cell for cell in grid.cells if cell in shown)
+    return key_of(REPORT_VERSION, grid.seed, cells, metrics, datasets, models, grid.analysis.model_dump(), notes)
 
 
 def _shown_of_metric(spec: MetricSpec) -> object:
@@ -64,14 +66,14 @@ def _shown_of_dataset(dataset: Dataset) -> object:
     )
 
 
-def write_stamp(layout: Layout, stamp: Path, key: str, files: Iterable[Path]) -> None:
-    """Record that these files show the study with this key. Which files there are depends on the scores."""
-    write_json(stamp, {"study": key, "files": list(map(layout.name, files))})
-
-
-def stamped_files(layout: Layout, stamp: Path, key: str) -> list[str] | None:
-    """The names in a stamp, if it is of the study with this key and they are all there."""
-    content = read_json(stamp)
-    if content.get("study") == key and all(layout.stored(name).exists() for name in content["files"]):
-        return list(content["files"])
+def stamped_files(inventory: Inventory, stamp: Path, key: str) -> list[str] | None:
+    """The names in a stamp, if it is of the study with this key and they are all there, undamaged."""
+    content = Stamp.read(stamp)
+    if content.study == key and all(inventory.file_digest(name) == digest for name, digest in content.files.items()):
+        return list(content.files)
     return None
+
+
+def retire_outputs(layout: Layout) -> None:
+    fixed = [layout.report, layout.collected, layout.warnings, *map(layout.table, COLUMNS)]
+    retire(layout, map(layout.name, fixed))

@@ -1,4 +1,4 @@
-"""What is missing of a study. Only requests that the journal lacks get a model."""
+"""What is missing of a study. Only requests that have no answer on disk get a model."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from murkbench.errors import located
 from murkbench.grouping import group_by
 from murkbench.metrics.resolution import preflight
+from murkbench.study.answers import Answers
 from murkbench.study.cell import Cell, Shard
 from murkbench.study.dataset import ImageShard
 from murkbench.study.grid import Grid
@@ -35,6 +36,9 @@ class Plan:
     unscored: list[Cell]
     # The cells that will get new responses.
     asking: set[Cell]
+    # Where answers are, and the request groups that have some outside the journal.
+    answers: Answers
+    scattered: list[str]
 
     @property
     def requests_missing(self) -> int:
@@ -70,6 +74,8 @@ class Plan:
             unassembled,
             [cell for cell in self.unscored if cell in scored],
             self.asking,
+            self.answers,
+            self.scattered,
         )
 
     def images_to_store(self, batches: Iterable[Batch]) -> list[ImageShard]:
@@ -92,8 +98,12 @@ def make_plan(grid: Grid, cells: list[Cell]) -> Plan:
     shards = [shard for cell in cells for shard in cell.shards]
     unassembled = [shard for shard in shards if not inventory.has_predictions(shard)]
     batches, asking = [], set()
-    for own in group_by(unassembled, lambda shard: shard.cell.group).values():
-        answered = inventory.journal(own[0].cell.journal)
+    answers = Answers(inventory, grid.cells)
+    scattered = [cell.group for cell in cells if inventory.audit(cell).unjournalled]
+    for group, own in group_by(unassembled, lambda shard: shard.cell.group).items():
+        elsewhere = answers.elsewhere(group)
+        scattered += [group] if elsewhere else []
+        answered = inventory.journal(own[0].cell.journal).keys() | elsewhere.keys()
         # One image can be in a group twice: in two datasets, under two ids, or for a model with two names.
         claimed = set(answered)
         for shard in own:
@@ -107,7 +117,9 @@ def make_plan(grid: Grid, cells: list[Cell]) -> Plan:
             if rows or any(requests[row] not in answered for row in shard.rows):
                 asking.add(shard.cell)
     unscored = [cell for cell in cells if cell in asking or not inventory.is_scored(cell)]
-    return Plan(grid, inventory, cells, shards, batches, unassembled, unscored, asking)
+    return Plan(
+        grid, inventory, cells, shards, batches, unassembled, unscored, asking, answers, list(dict.fromkeys(scattered))
+    )
 
 
 def inference_parts(batches: Iterable[Batch]) -> dict[str, list[list[Batch]]]:
