@@ -79,5 +79,6 @@ if __name__ == "__main__":
         main(["export", str(made.write()), "-o", f"{folder}/bundle.zip"])
         # These name the folder that the study was in.
         shutil.rmtree(made.results / "runs")
-        (made.results / "manifest.json").unlink()
+        for name in ("manifest.json", "inventory.json"):
+            (made.results / name).unlink(missing_ok=True)
         shutil.make_archive(str(HERE / f"format-{FORMAT}"), "zip", folder)
