@@ -55,7 +55,7 @@ class Checkout:
             time.sleep(0.1)
         seconds = time.perf_counter() - start
         if process.returncode is None:
-            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         else:
             assert process.returncode == 0, f"see {self.folder}/benchmark.log"
@@ -99,7 +99,7 @@ def main(root: Path, other: Path) -> None:
     compare("a run with nothing to do", sides, lambda side: side.seconds("run", *eight), TURNS)
     # The adversarial images would take hours to make before the first request.
     noises = config["datasets"]["nocaps"]["noises"]
-    only = f"noise={','.join(noise for noise in noises if noise != 'adversarial')}"
+    only = f"noise={','.join(noise for noise in noises if 'adversarial' not in noise)}"
     step = f"a ninth model: all, to request {FIRST_REQUESTS:,}"
     compare(step, sides, lambda side: with_ninth_model(side, "--only", only, requests=FIRST_REQUESTS), TURNS)
     for name, peak in sides[0].peaks.items():

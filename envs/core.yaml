@@ -5,6 +5,7 @@ dependencies:
   - pip
   - pip:
       - albumentations==2.0.8
+      - charset-normalizer==3.5.3
       - httpx==0.29.0
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
@@ -12,12 +13,15 @@ dependencies:
       - num2words==0.5.14
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95
+      - openpyxl==3.1.5
       - peft==0.22.0
+      - pi_heif==1.4.0
       - pillow==13.0.0
       - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pylatexenc==2.11
+      - pypdfium2==5.16.0
       - RapidFuzz==4.0.1
       - ruamel.yaml==0.19.1
       - scipy==1.17.1

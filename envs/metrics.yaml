@@ -5,18 +5,22 @@ dependencies:
   - openjdk=11
   - pip
   - pip:
+      - charset-normalizer==3.5.3
       - httpx==0.29.0
       - huggingface_hub==2.8.0
+      - Jinja2==3.1.6
       - jiwer==4.0.0
       - nltk==3.10.4
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95
+      - pi_heif==1.4.0
       - pillow==13.0.0
       - psutil==7.2.2
       - pyarrow==27.0.0
       - pycocoevalcap==1.2
       - pydantic==2.14.4
       - pylatexenc==2.11
+      - pypdfium2==5.16.0
       - RapidFuzz==4.0.1
       - ruamel.yaml==0.19.1
       - sentence-transformers==6.3.0

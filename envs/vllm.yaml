@@ -5,8 +5,11 @@ dependencies:
   - pip
   - pip:
       - albumentations==2.0.8
+      - charset-normalizer==3.5.3
+      - pi_heif==1.4.0
       - pyarrow==27.0.0
       - pylatexenc==2.11
+      - pypdfium2==5.16.0
       - RapidFuzz==4.0.1
       - ruamel.yaml==0.19.1
       - typst==0.15.2

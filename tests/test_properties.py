@@ -12,10 +12,9 @@ from pathlib import Path
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from murkbench.datasets.annotations import read_annotations
+from murkbench.datasets.annotations import read_annotations, read_questions
 from murkbench.datasets.items import Item
 from murkbench.datasets.predictions import read_predictions
-from murkbench.datasets.questions import read_questions
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.accuracy import judge
 from murkbench.store.keys import key_of

@@ -9,15 +9,17 @@ class MurkbenchError(Exception):
     """A fault in the input or the environment. The message names the cause."""
 
 
-def suggestion(name: str, valid: Iterable[str], closeness: float = 0.3) -> str:
+def suggestion(name: str, valid: Iterable[str], closeness: float = 0.6) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in valid}
     nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=closeness)
+    # A part of a longer name, as `blur` is of `motion_blur`, is a likeness too.
+    nearest = nearest or [each for each in by_lower_case if len(name) > 2 and name.lower() in each]
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> MurkbenchError:
     names = list(valid)
-    message = f"unknown {kind} {str(name)!r}.{suggestion(str(name), names)}"
+    message = f"unknown {kind} {str(name)!r:.120}.{suggestion(str(name), names)}"
     if 0 < len(names) <= 16:
         message += f" Valid: {', '.join(names)}."
     return MurkbenchError(message)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from murkbench.documents import count_pages, is_pdf, render_page
 from murkbench.errors import MurkbenchError, located
 
 # Any dtype, because that is how OpenCV's stubs type their results.
@@ -50,10 +51,13 @@ def read_file(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
     return data
 
 
-def decode_image(data: bytes) -> Pixels:
+def decode_image(data: bytes, frame: int = 0) -> Pixels:
+    """An image file's pixels. `frame` is the page of a PDF or a TIFF, from 0."""
     too_large = MurkbenchError(f"the image has more than the limit of {MAX_PIXELS:,} pixels")
     try:
-        with Image.open(io.BytesIO(data)) as image:
+        with render_page(data, frame, MAX_PIXELS) if is_pdf(data) else _open(data) as image:
+            if frame and not is_pdf(data):
+                image.seek(frame)
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             _scale_transparent_colour(image, data)
@@ -65,6 +69,25 @@ def decode_image(data: bytes) -> Pixels:
         raise MurkbenchError("not an image in a known format" if data else "the file is empty") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise MurkbenchError(f"the image is damaged ({error})") from None
+
+
+def count_frames(data: bytes) -> tuple[int, int]:
+    """How many pages a sound file has, and how many frames. Only a document's frames are pages."""
+    if is_pdf(data):
+        pages = count_pages(data)
+        return pages, pages
+    with _open(data) as image:
+        # A camera's JPEG or HEIC may hold a preview or a depth map as a second frame.
+        frames = getattr(image, "n_frames", 1) if image.format in ("TIFF", "GIF", "PNG", "WEBP") else 1
+        return frames if image.format == "TIFF" else 1, frames
+
+
+def _open(data: bytes) -> Image.Image:
+    if data[4:8] == b"ftyp":
+        import pi_heif
+
+        pi_heif.register_heif_opener()
+    return Image.open(io.BytesIO(data))
 
 
 def _scale_transparent_colour(image: Image.Image, data: bytes) -> None:

@@ -95,11 +95,27 @@ def named_entries(value: object) -> list[tuple[str, Any]]:
     return entries
 
 
+class Padded(int):
+    """A number that was written with zeros in front, as an id may be."""
+
+    written: str
+
+
+def _construct_integer(constructor: Any, node: Any) -> int:
+    number: int = constructor.construct_yaml_int(node)
+    if not re.fullmatch(r"0\d+", node.value):
+        return number
+    padded = Padded(number)
+    padded.written = node.value
+    return padded
+
+
 def parse_yaml(text: str) -> Any:
     """YAML 1.2, in which `no` is a word and `1e-3` a number. A key may appear only once."""
     yaml = YAML(typ="safe", pure=True)
     # A revision such as 2025-01-31 is a name, not a date.
     yaml.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    yaml.constructor.add_constructor("tag:yaml.org,2002:int", _construct_integer)
     try:
         _check_size(text)
         return yaml.load(text)

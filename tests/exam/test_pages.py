@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import pytest
 
+from murkbench.datasets.annotations import read_questions
 from murkbench.datasets.inspection import typeset_item
-from murkbench.datasets.questions import read_questions
 from murkbench.errors import MurkbenchError
 from murkbench.images import decode_image
 from murkbench.pages.exercise import Exercise, PageLayout

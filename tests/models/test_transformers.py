@@ -152,3 +152,20 @@ def test_an_adapter_a_system_prompt_and_a_template_each_take_effect(local):
     assert len(set(texts)) == 4
     (local.root / "chat.jinja").write_text(f"{tiny_models.TEMPLATE} replies")
     assert local.asked() == (1, 4)
+
+
+def test_several_images_go_where_the_question_puts_them(local):
+    lines = [
+        {"id": 1, "images": ["0.png", "1.png"], "question": "Is <image 2> redder than <image 1>?", "answer": "no"},
+        {"id": 2, "images": ["1.png", "0.png"], "question": "Is <image 1> redder than <image 2>?", "answer": "no"},
+        {"id": 3, "images": ["1.png"], "question": "Is it red?", "answer": "no"},
+    ]
+    (local.root / "questions.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    own = {"questions": "questions.jsonl", "images": "images", "decoding": {"max_tokens": 12}}
+    local.config["datasets"] = {"pairs": own}
+    assert local.asked() == (1, 3)
+    first, same_message, single = sorted(responses(local), key=lambda row: row["id"])
+    assert first["text"] == same_message["text"] and first["prompt_tokens"] > single["prompt_tokens"]
+    local.model["prompt_form"] = "<image>{prompt}"
+    with pytest.raises(MurkbenchError, match="takes one image"):
+        local.plan()

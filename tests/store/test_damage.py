@@ -73,7 +73,7 @@ def test_damage_gives_the_right_tables_or_an_error_that_names_the_file(study, fi
     chance, errors = random.Random(turns), Counter()
     for pattern, deleted in [*KINDS.items()] * turns:
         finished()
-        path = chance.choice(sorted(study.results.glob(pattern)))
+        path = chance.choice(sorted(each for each in study.results.glob(pattern) if each.stat().st_size))
         damage(path, chance)
         for folder in (folder for each in deleted for folder in list(study.results.glob(each))):
             shutil.rmtree(folder)

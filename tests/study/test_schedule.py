@@ -11,7 +11,7 @@ def test_a_large_study_has_few_degrading_jobs_that_each_read_few_items(study):
     study.dataset["restorations"] = ["denoise"]
     design = study.plan().grid.datasets["photos"].design
     items = [Item(str(n), "", digest=str(n), width=640, height=480) for n in range(50_000)]
-    large = Dataset("photos", items, design, 256, True, "default", 0, [], None, [])
+    large = Dataset("photos", items, design, 256, True, "default", 0, [], None, [], [])
     shards = [large.image_shard(condition, number) for condition in design.conditions for number in large.shards]
 
     parts = degrading_parts(shards)

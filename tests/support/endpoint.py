@@ -7,11 +7,21 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from murkbench.images import decode_image
+
 WORDS = ["a", "red", "dog", "runs", "on", "the", "grass", "near", "two", "cats"]
 
 
 def image_bytes(body):
     return base64.b64decode(body["messages"][-1]["content"][0]["image_url"]["url"].partition(",")[2])
+
+
+def sent_parts(body):
+    """The user's message in order: texts, and images as arrays."""
+    parts = body["messages"][-1]["content"]
+    return [
+        part.get("text") or decode_image(base64.b64decode(part["image_url"]["url"].partition(",")[2])) for part in parts
+    ]
 
 
 def reply(text, finish_reason="stop"):

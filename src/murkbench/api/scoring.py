@@ -1,9 +1,11 @@
 """`murkbench.score`: scores for predictions that were made elsewhere."""
 
+import functools
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,16 +19,21 @@ from murkbench.datasets.items import Item
 from murkbench.datasets.originals import Originals
 from murkbench.datasets.predictions import Prediction, predictions_in_rows, read_predictions
 from murkbench.datasets.selection import with_ids
+from murkbench.datasets.units import clusters_of, in_pairs, listed_rotations
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.metrics.base import Corpus, MetricSpec, item_scores
 from murkbench.metrics.resolution import kind_of, preflight, resolve_metrics
 from murkbench.metrics.scoring import Scorer, tokenizer_of
 from murkbench.metrics.tokenizers import LABELS, Tokenizer, automatic_tokenizer
+from murkbench.plugins import registry
 from murkbench.store.manifest import Manifest
 from murkbench.store.resolver import Resolver
-from murkbench.study.tasks import check_truth_of_metrics, task_metrics, tasks_for
+from murkbench.study.benchmarks import Benchmark, built_in_benchmarks, find_benchmark, is_benchmark_file
+from murkbench.study.tasks import check_truth_of_metrics, default_metrics, task_metrics, tasks_for
+from murkbench.tasks import TASKS
 from murkbench.tasks.base import Task
 from murkbench.tasks.own import resolve_task
+from murkbench.tasks.vqa import VQA, read_question
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -81,7 +88,7 @@ def score(
     """Score predictions that were made elsewhere.
 
     Args:
-        task: "caption", "ocr", "vqa", or a task of your own.
+        task: "caption", "ocr", "vqa", a task of your own, or a benchmark such as "textvqa".
         rows: Dicts, a frame or a JSON Lines file. Each row has `prediction`, an optional `id`, and the truth:
             `references` (caption), `reference` (ocr), or `answer` with optional `choices` (vqa).
         metrics: A list as in a config. By default the task's.
@@ -95,7 +102,12 @@ def score(
         The scores with their intervals and signatures, and each item's.
     """
     resolver = Resolver(Path.cwd())
-    chosen = resolve_task(task, None, resolver)
+    benchmark = (
+        find_benchmark(task, resolver) if task.lower() in built_in_benchmarks() or is_benchmark_file(task) else None
+    )
+    if not (benchmark or task in TASKS or registry.TASKS.offers(task)):
+        raise unknown("task or benchmark", task, [*TASKS, *built_in_benchmarks()])
+    chosen = _as_published(benchmark) if benchmark else resolve_task(task, None, resolver)
     cleaning = cleaning or chosen.cleaning_elsewhere
     if cleaning not in chosen.cleanings:
         raise unknown("cleaning", cleaning, chosen.cleanings)
@@ -107,13 +119,30 @@ def score(
     else:
         predictions = predictions_in_rows(rows)
         items = _items(chosen, predictions, references, warnings)
+    if benchmark:
+        items = _in_units(items, benchmark)
+    if metrics is None:
+        metrics = benchmark.metrics if benchmark else default_metrics(chosen, items)
     specs = _specs(chosen, metrics, tokenizer, resolver)
-    check_truth_of_metrics(chosen, specs, items)
+    check_truth_of_metrics(chosen, specs, items, warnings)
     if images is not None and any(kind_of(spec).needs_images for spec in specs) and all(item.image for item in items):
         items = inspect_images(items, Path(images), Manifest(), False, warnings)
     elif any(spec.built_in and spec.built_in.needs_images for spec in specs):
         raise MurkbenchError("this metric needs --images, and each item's `image` or --references")
     return _scored(chosen, items, [each.text for each in predictions], specs, cleaning, seed, warnings)
+
+
+def _as_published(benchmark: Benchmark) -> Task:
+    return replace(VQA, read_item=functools.partial(read_question, answers_are=benchmark.answers_are, published=True))
+
+
+def _in_units(items: list[Item], benchmark: Benchmark) -> list[Item]:
+    for name in benchmark.needs:
+        if name != "choices" and not all(item.column(name) for item in items):
+            raise MurkbenchError(f"the benchmark needs `{name}` in each row")
+    if benchmark.pairs:
+        return in_pairs(items)
+    return (listed_rotations(items) or items) if benchmark.circular else items
 
 
 def _items(task: Task, predictions: list[Prediction], references: Location | None, warnings: list[str]) -> list[Item]:
@@ -156,7 +185,9 @@ def _scored(
     cleaned = [task.clean(cleaning, response) for response in responses]
     lines: list[dict[str, Any]] = [{"id": item.id} for item in items]
     metrics = {}
-    resampling = Resampling(range(len(items)), abs(seed), AnalysisOptions().resamples)
+    resampling = Resampling(
+        clusters_of(items, None, by_image=any(item.answers for item in items)), abs(seed), AnalysisOptions().resamples
+    )
     load_image = Originals(None).load if all(item.file for item in items) else None
     with (
         tempfile.TemporaryDirectory() as cache,
@@ -173,7 +204,7 @@ def _scored(
                 metrics[output] = {name: estimates[output][name] for name in ("value", "ci_low", "ci_high")}
                 metrics[output]["signature"] = task.signature(spec, cleaning)
                 for line, value in zip(lines, per_item[output].tolist(), strict=True):
-                    line[output] = value
+                    line[output] = None if math.isnan(value) else value
     texts = [
         {"id": item.id, "response": response, "extracted": text, "truth": task.plain_truth(item)}
         for item, response, text in zip(items, responses, cleaned, strict=True)

@@ -14,6 +14,7 @@ from murkbench.plugins import registry
 from murkbench.report.tables import aligned
 from murkbench.shipped import ready_studies
 from murkbench.store.resolver import Resolver
+from murkbench.study.benchmarks import built_in_benchmarks
 from murkbench.tasks import TASKS
 
 
@@ -57,6 +58,13 @@ def _studies() -> Iterator[list[str]]:
         yield [name, path.read_text("utf-8").partition("\n")[0].lstrip("# ")]
 
 
+def _benchmarks() -> Iterator[list[str]]:
+    yield ["benchmark", "metric", "checked against", "hub", "what it is"]
+    checks = {"predictions": "real predictions", "layout": "a rebuilt layout only"}
+    for name, entry in built_in_benchmarks().items():
+        yield [name, ", ".join(entry.metrics), checks[entry.checked], str(entry.hub), entry.about]
+
+
 def _plugins() -> Iterator[list[str]]:
     yield ["entry point group", "name", "code"]
     for each in (registry.METRICS, registry.BACKENDS, registry.TASKS, registry.READERS, registry.NOISES):
@@ -64,6 +72,7 @@ def _plugins() -> Iterator[list[str]]:
 
 
 _CATALOGUES: dict[str, Callable[[], Iterator[list[str]]]] = {
+    "benchmarks": _benchmarks,
     "noises": _noises,
     "models": _models,
     "metrics": _metrics,
@@ -79,6 +88,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def show_catalogue(arguments: argparse.Namespace) -> None:
-    """List the noises, models, metrics, ready studies, restorations, prompt noises or installed plugins."""
+    """List the benchmarks, noises, models, metrics, ready studies, restorations, prompt noises or installed plugins."""
     rows = list(_CATALOGUES[arguments.catalogue]())
     print(aligned(rows, text_columns=len(rows[0])))

@@ -3,78 +3,139 @@
 import argparse
 import json
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from murkbench.cli.common import Commands, add_command
 from murkbench.datasets.annotations import FORMATS
+from murkbench.datasets.columns import Columns
 from murkbench.datasets.items import Item, Reading, listing
-from murkbench.datasets.questions import holds_questions, read_questions
 from murkbench.engine.messages import warn
+from murkbench.models.requests import arrange
+from murkbench.settings import validate
 from murkbench.store.resolver import Resolver
-from murkbench.study.sources import read_source
+from murkbench.study.benchmarks import find_benchmark, with_defaults
+from murkbench.study.build import load_grid
+from murkbench.study.config import DatasetConfig, Source
+from murkbench.study.sources import in_units, read_source
+from murkbench.study.tasks import default_metrics
+from murkbench.tasks import TASKS
 
 _ITEMS_SHOWN = 3
+_PASSED_ON = ("benchmark", "subset", "split", "answers_are")
 
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "dataset", show_dataset)
-    parser.add_argument("annotations", type=Path, metavar="ANNOTATIONS")
-    parser.add_argument("--split")
+    parser.add_argument("annotations", type=Path, metavar="FILE", help="annotations, questions, or a study's config")
+    for key in _PASSED_ON:
+        parser.add_argument(f"--{key.replace('_', '-')}", help="as in a config")
     parser.add_argument(
         "--format", help=f"one of {', '.join(FORMATS)}, questions, or FILE.py:NAME; detected if not given"
     )
     parser.add_argument("--columns", default="", metavar="ROLE=NAME,…", help="such as image=photo,references=text")
+    parser.add_argument("--ignore-columns", default="", metavar="NAME,…")
     parser.add_argument("--json", action="store_true", help="print every item, as JSON Lines")
 
 
 def show_dataset(arguments: argparse.Namespace) -> None:
-    """Show how an annotation or question file is read. The images need not be there."""
-    columns = dict(pair.partition("=")[::2] for pair in arguments.columns.split(",") if pair)
-    if arguments.format == "questions" or (
-        not arguments.format and not columns and holds_questions(arguments.annotations)
-    ):
-        reading = read_questions(arguments.annotations, arguments.split, columns)
-    else:
-        reading = read_source(arguments.annotations, arguments.format, arguments.split, columns, Resolver(Path.cwd()))
+    """Show how a file is read, its tasks and their first requests. The images need not be there, but for a config."""
+    if arguments.annotations.suffix in (".yaml", ".yml"):
+        _show_study(Source.read(arguments.annotations), arguments.json)
+        return
+    resolver = Resolver(Path.cwd())
+    section = _section(arguments)
+    benchmark = find_benchmark(section.benchmark, resolver) if section.benchmark else None
+    section = with_defaults(section, benchmark, resolver) if benchmark else section
+    reading = read_source(arguments.annotations, section, resolver)
+    items = in_units(reading.items, section)
     if arguments.json:
-        for item in reading.items:
-            others = {**({"split": item.split} if item.split else {}), **item.metadata}
-            print(
-                json.dumps(
-                    {"id": item.id, "image": item.image, "references": item.references}
-                    | _question_fields(item)
-                    | others
-                )
-            )
+        _print_json(items)
     else:
-        print(_overview(reading), flush=True)
+        lines = [f"format: {reading.format}", *_overview(items), "", *_tasks(reading, items)]
+        for task in TASKS.values():
+            if first := next((item for item in items if task.truth(item)), None):
+                prompt = benchmark.prompt if benchmark else next(iter(task.prompts.values()))
+                lines += _request(task.name, first, task.full_prompt(first, prompt))
+        print("\n".join(lines), flush=True)
     warn(reading.notes)
+
+
+def _section(arguments: argparse.Namespace) -> DatasetConfig:
+    as_questions = arguments.format == "questions"
+    written = {key: getattr(arguments, key) for key in _PASSED_ON} | {
+        "questions" if as_questions else "annotations": str(arguments.annotations),
+        "format": None if as_questions else arguments.format,
+        "columns": dict(pair.partition("=")[::2] for pair in arguments.columns.split(",") if pair),
+        "ignore_columns": list(filter(None, arguments.ignore_columns.split(","))),
+    }
+    return validate(DatasetConfig, {key: value for key, value in written.items() if value})
+
+
+def _show_study(source: Source, as_json: bool) -> None:
+    grid, _ = load_grid(source)
+    for dataset in grid.datasets.values():
+        if as_json:
+            _print_json(dataset.items)
+            continue
+        cells = {(cell.task.name, cell.prompt.name): cell for cell in reversed(grid.cells) if cell.dataset is dataset}
+        lines = [f"dataset: {dataset.name}", *_overview(dataset.items)]
+        for (task, prompt), cell in sorted(cells.items()):
+            metrics = ", ".join(spec.name for spec in cell.metrics)
+            lines += _request(f"{task} ({metrics}), prompt {prompt}", dataset.items[0], cell.words(dataset.items[0]))
+        print("\n".join(lines), end="\n\n", flush=True)
+    warn(f"{dataset.name}: {note}" for dataset in grid.datasets.values() for note in dataset.notes)
+
+
+def _print_json(items: list[Item]) -> None:
+    for item in items:
+        fields = {"id": item.id, "image": item.image, "references": item.references} | _question_fields(item)
+        print(json.dumps(fields | ({"split": item.split} if item.split else {}) | item.metadata))
 
 
 def _question_fields(item: Item) -> dict[str, object]:
     passage, question = (item.exercise.passage, item.exercise.question) if item.exercise else ("", item.question)
-    answer = item.answers[0] if len(item.answers) == 1 else item.answers
-    fields = {"passage": passage, "question": question, "choices": item.choices, "answer": answer, "text": item.text}
+    fields = {
+        "images": [picture.image for picture in item.pictures] if item.others else None,
+        "passage": passage,
+        "hint": item.hint,
+        "question": question,
+        "choices": item.choices,
+        "answer": item.answers[0] if len(item.answers) == 1 else item.answers,
+        "text": item.text,
+    }
     return {name: value for name, value in fields.items() if value}
 
 
-def _overview(reading: Reading) -> str:
-    items = reading.items
+def _overview(items: list[Item]) -> Iterator[str]:
     counts = sorted({len(item.references) for item in items})
     each = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
-    lines = [
-        f"format: {reading.format}",
-        f"items: {len(items):,}" + (f", with {each} reference(s) each" if each else ""),
-    ]
+    yield f"items: {len(items):,}" + (f", with {each} reference(s) each" if each else "")
     columns = {"split": Counter(item.split for item in items if item.split)}
     for item in items:
         for name in item.metadata:
             columns.setdefault(name, Counter())[item.column(name)] += 1
     for name, values in columns.items():
         if values:
-            lines.append(f"{name}: {listing([f'{value} ({count:,})' for value, count in values.most_common()], 5)}")
+            yield f"{name}: {listing([f'{value:.40} ({count:,})' for value, count in values.most_common()], 5)}"
     for item in items[:_ITEMS_SHOWN]:
-        lines += ["", f"id {item.id}" + (f", image {item.image}" if item.image else "")]
-        lines += [f"  {reference}" for reference in item.references]
-        lines += [f"  {name}: {value!s:.200}" for name, value in _question_fields(item).items()]
-    return "\n".join(lines)
+        yield f"\nid {item.id}" + (f", image {item.image:.120}" if item.image else "")
+        yield from (f"  {reference}" for reference in item.references)
+        yield from (f"  {name}: {value!s:.200}" for name, value in _question_fields(item).items())
+
+
+def _tasks(reading: Reading, items: list[Item]) -> Iterator[str]:
+    tasks = [task for task in TASKS.values() if any(map(task.truth, items))]
+    names = [f"{task.name} ({', '.join(default_metrics(task, items))})" for task in tasks]
+    yield f"tasks: {', '.join([*names, *(['ocr'] if items[0].exercise else [])]) or 'none, as it has no answers'}"
+    if all(len(item.references) == 1 for item in items) and Columns(reading.columns, {}).has("text"):
+        yield "The texts can be either captions or the text in the images. For OCR, set `tasks: [ocr]`."
+
+
+def _request(title: str, item: Item, words: str | None) -> Iterator[str]:
+    yield f"\nfirst request of {title}:"
+    for part in arrange(words, len(item.pictures), item.placed):
+        if isinstance(part, int):
+            yield f"  [image: {item.pictures[part].image or 'the typeset page':.120}]"
+        else:
+            yield from (f"  {line}" for line in part.split("\n"))

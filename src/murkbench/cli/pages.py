@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from murkbench.cli.common import Commands, add_command
+from murkbench.datasets.annotations import read_questions
 from murkbench.datasets.inspection import inspect_images
-from murkbench.datasets.questions import read_questions
 from murkbench.engine.messages import warn
 from murkbench.errors import MurkbenchError, located
 from murkbench.pages.exercise import PageLayout

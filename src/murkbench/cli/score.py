@@ -17,7 +17,7 @@ from murkbench.tasks import TASKS
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "score", score)
-    parser.add_argument("task", metavar="TASK", help=f"{', '.join(TASKS)}, or FILE.py:NAME")
+    parser.add_argument("task", metavar="TASK", help=f"{', '.join(TASKS)}, a benchmark, or FILE.py:NAME")
     parser.add_argument("predictions", type=Path, metavar="PREDICTIONS")
     parser.add_argument("--metrics", help="as in a config: bleu,cider or 'bleu,similarity: {references: max}'")
     parser.add_argument("--references", type=Path, help="an annotation file, for predictions without references")

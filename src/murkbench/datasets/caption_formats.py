@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from murkbench.datasets.caption_tables import caption_list, plain_columns
+from murkbench.datasets.cells import caption_list, plain_columns
 from murkbench.datasets.items import Item
 from murkbench.datasets.text import Record, scalar_text, to_record
 from murkbench.errors import MurkbenchError, located

@@ -1,20 +1,30 @@
 """Decodes or typesets every image once, before any inference, to learn its digest and size."""
 
+import functools
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from murkbench.datasets.arrow_files import embedded_images
-from murkbench.datasets.items import Embedded, Item, listing
+from murkbench.datasets.embedded import embedded_images
+from murkbench.datasets.items import Item, listing
+from murkbench.datasets.text import IMAGE_FILE
 from murkbench.errors import MurkbenchError
-from murkbench.images import decode_image, read_file
+from murkbench.grouping import group_by
+from murkbench.images import count_frames, decode_image, read_file
 from murkbench.pages.exercise import PageLayout
 from murkbench.pages.typeset import checked_size, compose
-from murkbench.store.keys import digest_of
+from murkbench.store.keys import digest_of, key_of
 from murkbench.store.manifest import Manifest
 from murkbench.threads import available_cores, map_ahead
 
 _MOST_WORKERS = 8
+_MOST_FAULTS_SHOWN = 20
+_ONE_PAGE = re.compile(r"(.+)#(?:page=)?([1-9]\d*)")
+
+# Of a file: its `digest`, and the `sizes` of its pages; or else its `fault`.
+Facts = dict[str, Any]
 
 
 def inspect_images(
@@ -25,36 +35,32 @@ def inspect_images(
     notes: list[str],
     layout: PageLayout | None = None,
 ) -> list[Item]:
+    """The items whose images can be read. Each page of a document is an image of its item."""
     workers = min(available_cores(), _MOST_WORKERS)
-    places = {(item.embedded.file, item.embedded.column) for item in items if item.embedded}
-    in_files = {place: _embedded_facts(Path(place[0]), place[1], manifest, workers) for place in places}
+    inspector = _Inspector(folder, manifest, workers)
 
-    def inspect(item: Item) -> Item | str:
+    def typeset(item: Item) -> Item | str:
         try:
-            if item.exercise or item.page:
-                return typeset_item(item, layout or PageLayout(), manifest)
-            if isinstance(item.embedded, Embedded):
-                facts = in_files[item.embedded.file, item.embedded.column][item.embedded.row]
-            else:
-                file = _find(folder, item.image)
-                item = replace(item, file=str(file))
-                facts = manifest.recall("image", file, lambda: _facts(read_file(file)))
+            return typeset_item(item, layout or PageLayout(), manifest)
         except MurkbenchError as error:
-            facts = {"fault": str(error)}
-        return f"{item.image or item.id}: {facts['fault']}" if "fault" in facts else replace(item, **facts)
+            return f"{item.id}: {error}"
 
-    results = list(map_ahead(inspect, items, workers, ahead=64))
+    pages = map_ahead(typeset, (item for item in items if item.exercise or item.page), workers, ahead=64)
+    inspector.read([picture for item in items if not (item.exercise or item.page) for picture in item.pictures])
+    results = [next(pages) if item.exercise or item.page else inspector.inspected(item) for item in items]
     readable = [result for result in results if isinstance(result, Item)]
-    faults = sorted(result for result in results if isinstance(result, str))
+    faults = sorted({result for result in results if isinstance(result, str)})
     if faults and not (skip_unreadable and readable):
         has_files = any(item.image for item in items)
         what = f"images in {folder} can't be read" if has_files else "questions can't be typeset"
         hint = "Is `images` the right folder?" if has_files else "Is `page` large enough?"
         advice = "Mend them, or set `skip_unreadable: true`." if readable else hint
-        lines = "".join(f"\n  {fault}" for fault in faults)
-        raise MurkbenchError(f"{len(faults):,} of {len(items):,} {what}:{lines}\n{advice}")
+        lines = "".join(f"\n  {fault}" for fault in faults[: _MOST_FAULTS_SHOWN if readable else 3])
+        rest = "\n  …" if lines.count("\n") < len(faults) else ""
+        raise MurkbenchError(f"{len(items) - len(readable):,} of {len(items):,} {what}:{lines}{rest}\n{advice}")
     if faults:
-        notes.append(f"skipped {len(faults):,} unreadable item(s): {listing(faults, most=len(faults))}")
+        notes.append(f"skipped {len(items) - len(readable):,} unreadable item(s): {listing(faults, most=len(faults))}")
+    notes += inspector.notes()
     return readable
 
 
@@ -69,25 +75,121 @@ def typeset_item(item: Item, layout: PageLayout, manifest: Manifest) -> Item:
     )
 
 
-def _find(folder: Path, name: str) -> Path:
-    """Lists such as BLIP's put a folder before each name, which `images` may already end in."""
-    relative = PurePosixPath(name.replace("\\", "/"))
-    file = folder / relative
-    if not file.exists() and relative.parent.name == folder.name:
-        return folder / relative.name
-    return file
+def frame_digest(file_digest: str, frame: int) -> str:
+    return key_of(file_digest, frame) if frame else file_digest
 
 
-def _embedded_facts(file: Path, column: str, manifest: Manifest, workers: int) -> list[dict[str, Any]]:
-    def inspect_all() -> list[dict[str, Any]]:
-        return list(map_ahead(_facts, (data for _, data in embedded_images(file, column)), workers))
+class _Inspector:
+    """Reads each image once, however many items have it."""
 
-    return manifest.recall(f"images of {column}", file, inspect_all)
+    def __init__(self, folder: Path, manifest: Manifest, workers: int) -> None:
+        self._folder, self._manifest, self._workers = folder, manifest, workers
+        self._embedded: dict[str, Facts] = {}
+        # By the name that items have: the file, the one page that is wanted if any, and the facts.
+        self._files: dict[str, tuple[str, int | None, Facts]] = {}
+        self._remarks: dict[str, dict[str, None]] = {}
+
+    def read(self, pictures: list[Item]) -> None:
+        for file, column in {(each.embedded.file, each.embedded.column) for each in pictures if each.embedded}:
+            read = functools.partial(self._read_embedded, Path(file), column)
+            self._embedded |= self._manifest.recall(f"facts of {column}", Path(file), read)
+        names = dict.fromkeys(each.image for each in pictures if not each.embedded)
+        self._files = dict(zip(names, map_ahead(self._read_file, names, self._workers, ahead=64), strict=True))
+
+    def inspected(self, item: Item) -> Item | str:
+        """The item with its images' digests and sizes, or what is wrong with one."""
+        pictures: list[Item] = []
+        for picture in item.pictures:
+            file, page, facts = (
+                ("", None, self._embedded[picture.embedded.digest]) if picture.embedded else self._files[picture.image]
+            )
+            if "fault" in facts:
+                return f"{picture.image:.120}: {facts['fault']}"
+            sizes = facts["sizes"]
+            if page and page > len(sizes):
+                return f"{picture.image}: it has {len(sizes)} page(s)"
+            frames = [page - 1] if page else range(len(sizes))
+            if len(frames) > 1 and item.placed and item.others:
+                return f"{picture.image}: it has {len(sizes)} pages. Name one, as in {picture.image}#page=1"
+            self._remark(picture.image, facts, len(frames))
+            for frame in frames:
+                own = Item(item.id, picture.image, embedded=picture.embedded) if pictures else picture
+                (width, height), digest = sizes[frame], frame_digest(facts["digest"], frame)
+                pictures.append(replace(own, file=file, frame=frame, digest=digest, width=width, height=height))
+        return item.with_pictures(pictures)
+
+    def notes(self) -> Iterator[str]:
+        for remark, names in self._remarks.items():
+            yield f"{len(names):,} image(s) {remark}: {listing(list(names), 5)}"
+
+    def _remark(self, name: str, facts: Facts, pages: int) -> None:
+        remarks = {
+            "are of one colour throughout, as white drawn on a clear ground is": facts["uniform"],
+            "are animated, and only their first frame is used": facts["animated"],
+            "have several pages, which are all sent. FILE#page=N names one": pages > 1,
+        }
+        for remark in filter(remarks.get, remarks):
+            self._remarks.setdefault(remark, {})[name] = None
+
+    def _read_embedded(self, file: Path, column: str) -> dict[str, Facts]:
+        seen: dict[str, None] = {}
+
+        def distinct() -> Iterator[bytes]:
+            for data in embedded_images(file, column):
+                if (digest := digest_of(data)) not in seen:
+                    seen[digest] = None
+                    yield data
+
+        facts = list(map_ahead(_facts, distinct(), self._workers))
+        return dict(zip(seen, facts, strict=True))
+
+    def _read_file(self, name: str) -> tuple[str, int | None, Facts]:
+        one_page = _ONE_PAGE.fullmatch(name)
+        page = int(one_page[2]) if one_page and IMAGE_FILE.search(one_page[1]) else None
+        try:
+            file = self._find(one_page[1] if one_page and page else name)
+            return str(file), page, self._manifest.recall("facts", file, lambda: _facts(read_file(file)))
+        except (MurkbenchError, OSError) as error:
+            return "", None, {"fault": getattr(error, "strerror", None) or str(error)}
+
+    def _find(self, name: str) -> Path:
+        if "://" in name:
+            raise MurkbenchError("an address is not fetched. Download the images, and name their files.")
+        relative = PurePosixPath(name.replace("\\", "/"))
+        file = self._folder / relative
+        if file.exists():
+            return file
+        # Lists such as BLIP's put a folder before each name, which `images` may already end in.
+        if relative.parent.name == self._folder.name:
+            return self._folder / relative.name
+        fitting = self._by_id.get(name, [file])
+        if len(fitting) > 1:
+            raise MurkbenchError(f"it could be {' or '.join(each.name for each in fitting[:3])}")
+        return fitting[0]
+
+    @functools.cached_property
+    def _by_id(self) -> dict[str, list[Path]]:
+        """The folder's images by the id that a file may give in place of a name: its stem, or COCO's number."""
+
+        def image_id(file: Path) -> str:
+            coco = re.fullmatch(r"(?:COCO_\w+_)?(\d{12})", file.stem)
+            return str(int(coco[1])) if coco else file.stem
+
+        files = sorted(self._folder.iterdir()) if self._folder.is_dir() else []
+        images = [file for file in files if IMAGE_FILE.search(file.name)]
+        return group_by(images, image_id) | group_by(images, lambda file: file.stem)
 
 
-def _facts(data: bytes) -> dict[str, Any]:
+def _facts(data: bytes) -> Facts:
     try:
-        height, width = decode_image(data).shape[:2]
+        pixels = decode_image(data)
+        pages, frames = count_frames(data)
+        shapes = [pixels.shape, *(decode_image(data, frame).shape for frame in range(1, pages))]
     except MurkbenchError as error:
         return {"fault": str(error)}
-    return {"digest": digest_of(data), "width": width, "height": height}
+    return {
+        "digest": digest_of(data),
+        "sizes": [[width, height] for height, width, _ in shapes],
+        "uniform": pages == 1 and bool((pixels[-1] == pixels[0, 0]).all() and (pixels == pixels[0, 0]).all()),
+        "animated": frames > pages,
+    }

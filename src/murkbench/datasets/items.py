@@ -1,21 +1,26 @@
 """An item: an image with what a model's response to it is judged against."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from murkbench.errors import MurkbenchError, unknown
 from murkbench.pages.exercise import Exercise
 from murkbench.pages.typeset import Page
 
+# Where in a question its Nth image goes.
+IMAGE_PLACE = re.compile(r"<image[ _]?([1-9]\d?)>")
+
 
 @dataclass(frozen=True)
 class Embedded:
-    """The place of an image inside a Parquet or Arrow file."""
+    """The place of an image inside a table, and the digest of its bytes."""
 
     file: str
     column: str
-    row: int
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,25 @@ class Item:
     digest: str = ""
     width: int = 0
     height: int = 0
+    # Which page of its file the image is, from 0.
+    frame: int = 0
+    # Said to the model before the question.
+    hint: str = ""
+    # Its further images, each with only the fields of an image, and whether its words say where they go.
+    others: tuple["Item", ...] = ()
+    placed: bool = False
+    # Items with the same unit are kept and scored together, as a question's rotations are.
+    unit: str = ""
+
+    @property
+    def pictures(self) -> tuple["Item", ...]:
+        """All its images, in order."""
+        return self, *self.others
+
+    def with_pictures(self, pictures: Iterable["Item"]) -> "Item":
+        """The item that these are the `pictures` of."""
+        first, *others = pictures
+        return replace(first, others=tuple(others)) if others else first
 
     def column(self, name: str | None) -> str:
         """A value of the metadata as text, for grouping items. Empty if the item has none."""
@@ -58,6 +82,8 @@ class Reading:
     format: str
     items: list[Item]
     notes: list[str] = field(default_factory=list)
+    # The names of a table's columns.
+    columns: list[str] = field(default_factory=list)
 
 
 def listing(names: list[str], most: int = 10) -> str:

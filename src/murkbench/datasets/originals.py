@@ -5,7 +5,8 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from murkbench.datasets.arrow_files import embedded_images
+from murkbench.datasets.embedded import embedded_images
+from murkbench.datasets.inspection import frame_digest
 from murkbench.datasets.items import Item
 from murkbench.errors import MurkbenchError, located
 from murkbench.images import Pixels, decode_image, read_file
@@ -34,14 +35,16 @@ def _rendered_pages(items: Sequence[Item], threads: int) -> Iterator[tuple[str, 
 
 
 def _embedded_images(items: Sequence[Item]) -> Iterator[tuple[str, bytes]]:
-    by_place: dict[tuple[str, str], dict[int, Item]] = {}
+    by_place: dict[tuple[str, str], dict[str, list[str]]] = {}
     for item in {item.digest: item for item in items if item.embedded}.values():
         assert item.embedded
-        by_place.setdefault((item.embedded.file, item.embedded.column), {})[item.embedded.row] = item
-    for (file, column), rows in by_place.items():
-        for row, (_, data) in enumerate(embedded_images(Path(file), column)):
-            if row in rows:
-                yield rows[row].digest, _verified(rows[row], data)
+        wanted = by_place.setdefault((item.embedded.file, item.embedded.column), {})
+        wanted.setdefault(item.embedded.digest, []).append(item.digest)
+    for (file, column), wanted in by_place.items():
+        for data in embedded_images(Path(file), column):
+            yield from ((digest, data) for digest in wanted.pop(digest_of(data), []))
+        if wanted:
+            raise MurkbenchError(f"{file} changed after this run was planned. Run again.")
 
 
 def is_sound_pack(path: Path) -> bool:
@@ -65,17 +68,13 @@ class Originals:
     def load(self, item: Item) -> Pixels:
         if self._pack and needs_pack(item):
             try:
-                return decode_image(self._pack.read(item.digest))
+                return decode_image(self._pack.read(item.digest), item.frame)
             except ZIP_DAMAGE:
                 raise MurkbenchError(f"{self._pack.filename} is damaged. Delete it and run again.") from None
         if item.page:
             return decode_image(render(item.page))
         with located(item.file):
             data = read_file(Path(item.file))
-        return decode_image(_verified(item, data))
-
-
-def _verified(item: Item, data: bytes) -> bytes:
-    if digest_of(data) != item.digest:
-        raise MurkbenchError(f"the image {item.image} changed after this run was planned. Run again.")
-    return data
+        if frame_digest(digest_of(data), item.frame) != item.digest:
+            raise MurkbenchError(f"the image {item.image} changed after this run was planned. Run again.")
+        return decode_image(data, item.frame)

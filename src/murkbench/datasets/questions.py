@@ -1,117 +1,181 @@
-"""Question files: AGIEval, GSM8K, AQuA, OneStopQA, and a plain form in JSON Lines or CSV."""
+"""Questions from a table's rows: about images, or to be typeset. Also AGIEval, GSM8K, AQuA and OneStopQA."""
 
-import json
 import re
-import string
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from murkbench.datasets.arrow_files import is_arrow
-from murkbench.datasets.caption_tables import caption_list, plain_columns
+from murkbench.datasets.cells import image_names, plain_columns
+from murkbench.datasets.choices import LETTERS, SAY_WHAT_ANSWERS_ARE, nested_json, read_answers, read_choices
 from murkbench.datasets.columns import Columns
-from murkbench.datasets.delimited import delimited_records
-from murkbench.datasets.items import Item, Reading, in_split, refuse_repeated_ids
-from murkbench.datasets.text import Record, json_records, looks_like_json, parse_json_values, read_text, scalar_text
+from murkbench.datasets.items import IMAGE_PLACE, Item
+from murkbench.datasets.tables import Options, Table
+from murkbench.datasets.text import Record, scalar_text
+from murkbench.datasets.unused import refuse_unused
 from murkbench.errors import MurkbenchError, located
 from murkbench.pages.exercise import Chart, Exercise
 from murkbench.settings import validate
 from murkbench.store.keys import key_of
 
-LETTERS = string.ascii_uppercase
-_OPTION_COLUMN = re.compile(r"(?:(?:option|choice|answer|opt?)_?)?[a-j]|(?:option|choice)_?\d")
-_DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})|-?\d{1,3}([.\s]\d{3})+,\d+|-?0,\d+")
+_OPTION_COLUMN = re.compile(r"(?:(?:option|choice|answer|opt?)_?)?(?P<letter>[a-z])|(?:option|choice)_?(?P<number>\d+)")
 _LAYOUT_COLUMNS = ("table", "chart", "markup", "rationale", "other")
+_ROLES = ("id", "question", "passage", "hint", "choices", "answer", "split")
 
 
-def read_questions(path: Path, split: str | None = None, columns: Mapping[str, str] | None = None) -> Reading:
-    notes: list[str] = []
-    with located(path):
-        text = read_text(path, notes)
-        values = parse_json_values(text) if looks_like_json(text) else []
-        if len(values) == 1 and isinstance(values[0][1], dict) and isinstance(values[0][1].get("data"), list):
-            format, items = "onestop_qa", _onestop_items(values[0][1]["data"])
-        else:
-            records = json_records(values) if values else _table_records(text, columns or {}, notes)
-            format, items = _record_items(records, path.stem, columns or {})
-        if not items:
-            raise MurkbenchError("it holds no questions")
-        refuse_repeated_ids(items)
-        return Reading(format, in_split(items, split, notes), notes)
-
-
-def holds_questions(path: Path) -> bool:
-    """Whether a file has a question field or column, and so is not one of captions."""
-    if not path.is_file() or is_arrow(path):
+def holds_questions(table: Table, options: Options) -> bool:
+    """Whether a table is of questions or transcripts, and not of captions."""
+    columns = Columns(table.names, options.columns)
+    if table.format == "onestop_qa" or _text_is_the_question(table, columns):
+        return True
+    if not columns.has("question"):
+        return columns.has("text") and not columns.has_captions()
+    # Caption sets on the hub give every image the same `question`, and a list of captions as its `answer`.
+    rows, question = [record.fields for record in table.records], columns.find("question")
+    is_a_prompt = len(rows) > 1 and len({str(row.get(question or "")) for row in rows}) == 1
+    if is_a_prompt and all(isinstance(row.get("answer"), list) for row in rows):
         return False
-    with located(path):
-        start = read_text(path, [])[:200_000]
-    pattern = (
-        r'"(question|problem)"\s*:'
-        if looks_like_json(start)
-        else r'(?:^|[,;\t|])[ "]*(question|problem)[ "]*(?:[,;\t|]|$)'
+    return "question" in options.columns or columns.has("answer") or not columns.has_captions()
+
+
+def _text_is_the_question(table: Table, columns: Columns) -> bool:
+    """As in POPE and in LLaVA's files. Otherwise `text` is what an image says."""
+    names = table.names
+    if columns.has("question") or "text" not in names:
+        return False
+    return "question_id" in names or (
+        "label" in names and all(scalar_text(record.fields.get("text")).endswith("?") for record in table.records)
     )
-    return re.search(pattern, start, re.IGNORECASE | re.MULTILINE) is not None
 
 
-def _table_records(text: str, chosen: Mapping[str, str], notes: list[str]) -> list[Record]:
-    def is_header(names: list[str]) -> bool:
-        found = Columns(names, chosen)
-        return sum(found.has(role) for role in ("question", "answer", "image", "text", "id")) >= 2
-
-    if not (records := delimited_records(text, is_header, notes)):
-        raise MurkbenchError("found no rows under a header such as `question,answer` or `image,text`")
-    return records
-
-
-def _record_items(records: list[Record], stem: str, chosen: Mapping[str, str]) -> tuple[str, list[Item]]:
-    names = list(dict.fromkeys(name for record in records for name in record.fields))
-    columns = Columns(names, chosen)
-    roles = {role: columns.find(role) for role in ("id", "image", "question", "passage", "choices", "answer", "split")}
-    roles["text"] = columns.find("text") if roles["image"] else None
-    # A page has one image, but an image may have many questions.
-    if roles["question"] and "id" not in chosen:
-        roles["id"] = next((name for name in ("question_id", "id") if name in names), None)
-    if records and not (roles["question"] or roles["text"] or (roles["image"] and roles["answer"])):
-        raise MurkbenchError(f"it holds no questions: its fields are {', '.join(names)}")
-    options = sorted(name for name in names if _OPTION_COLUMN.fullmatch(name)) if not roles["choices"] else []
-    others = [name for name in names if name not in (*roles.values(), *options, *_LAYOUT_COLUMNS)]
-    if {"options", "label", "passage"} <= set(names):
-        format = "agieval"
-    elif {"options", "correct", "rationale"} <= set(names):
-        format = "aqua"
-    elif records and all("\n#### " in f"\n{record.fields.get('answer')}" for record in records):
-        format = "gsm8k"
-    else:
-        format = "images" if roles["image"] else "questions"
-    items = []
+def question_items(table: Table, options: Options, stem: str, notes: list[str]) -> tuple[str, list[Item]]:
+    """The name of the table's format, and its items. Those with no id are numbered after the file's `stem`."""
+    if table.format == "onestop_qa":
+        return table.format, _onestop_items(table.document["data"])
+    names, records = table.names, table.records
+    columns = Columns(names, options.columns)
+    images, roles = columns.images(table.embedded_columns), _roles(table, columns, options)
+    if not (roles["question"] or roles["text"] or (images and roles["answer"])):
+        raise MurkbenchError(
+            f"it holds no questions: its fields are {', '.join(names) or 'none'}. "
+            "Name one with `columns: {question: NAME}`, or with `columns: {text: NAME}` for OCR."
+        )
+    option_columns = [] if roles["choices"] else _option_columns(names)
+    others = [name for name in names if name not in (*images, *roles.values(), *option_columns, *_LAYOUT_COLUMNS)]
+    refuse_unused(table, images, others, notes)
+    format = _format(names, records, bool(images))
+    givens, items = [], []
     for number, record in enumerate(records, 1):
         given = {role: record.fields.get(name or "") for role, name in roles.items()}
-        if len(options) > 1:
-            given["choices"] = [record.fields.get(name) for name in options]
+        if option_columns:
+            given["choices"] = [_unless_nan(record.fields.get(name)) for name in option_columns]
         if format == "gsm8k":
             given["answer"] = str(given["answer"]).rpartition("####")[2]
         with located(record.place):
-            item = _item(given, record.fields, f"{stem}-{number}", latex=format not in ("aqua", "gsm8k"))
+            item = _item(given, record.fields, images, f"{stem}-{number}", options, format not in ("aqua", "gsm8k"))
         items.append(replace(item, metadata=item.metadata | plain_columns(record.fields, others)))
-    return format, items
+        givens.append(given["answer"])
+    if options.answers_are is None:
+        _refuse_possible_indexes(givens, items)
+    if images and (typeset := sum(not item.image for item in items)):
+        notes.append(f"{typeset:,} question(s) have no image, and are typeset as pages")
+    return format, _told_apart(items) if options.pairs else items
 
 
-def _item(given: Mapping[str, Any], fields: Mapping[str, Any], fallback_id: str, latex: bool) -> Item:
-    image, question, passage, text = (scalar_text(given[role]) for role in ("image", "question", "passage", "text"))
-    choices = read_choices(given["choices"])
+def _roles(table: Table, columns: Columns, options: Options) -> dict[str, str | None]:
+    names = table.names
+    roles = {role: columns.find(role) for role in _ROLES}
+    if _text_is_the_question(table, columns):
+        roles |= {"question": "text", "text": None}
+    else:
+        roles["text"] = columns.find("text") if columns.images(table.embedded_columns) else None
+    # A page has one image, but an image may have many questions.
+    if roles["question"] and "id" not in options.columns:
+        indexes = ("index", "pid") if options.published or table.embedded else ()
+        ids = [name for name in ("question_id", "id", *indexes) if name in names]
+        # POPE numbers its questions anew in each category.
+        distinct = (name for name in ids if len({str(r.fields.get(name)) for r in table.records}) == len(table.records))
+        roles["id"] = next(iter(ids), None) if options.pairs or len(ids) < 2 else next(distinct, ids[0])
+    return roles
+
+
+def _option_columns(names: list[str]) -> list[str]:
+    """`A`, `B`, … or `option_1`, `option_2`, …, in order, as far as they run without a gap."""
+    found = {name: match for name in names if (match := _OPTION_COLUMN.fullmatch(name))}
+    places = {name: int(m["number"]) if m["number"] else ord(m["letter"]) - ord("a") for name, m in found.items()}
+    ordered = sorted(places, key=places.__getitem__)
+    run = [name for offset, name in enumerate(ordered) if places[name] == places[ordered[0]] + offset]
+    return run if len(run) > 1 and places[run[0]] <= 1 else []
+
+
+def _format(names: list[str], records: list[Record], has_images: bool) -> str:
+    if {"options", "label", "passage"} <= set(names):
+        return "agieval"
+    if {"options", "correct", "rationale"} <= set(names):
+        return "aqua"
+    if all("\n#### " in f"\n{record.fields.get('answer')}" for record in records):
+        return "gsm8k"
+    return "images" if has_images else "questions"
+
+
+def _unless_nan(value: object) -> str:
+    """pandas writes a gap as `nan`."""
+    return "" if (text := scalar_text(value)) == "nan" else text
+
+
+def _refuse_possible_indexes(written: list[object], items: list[Item]) -> None:
+    """Text files have no types, so it takes all of a file's answers to show that they are no indexes."""
+    asked = [(scalar_text(answer), item) for answer, item in zip(written, items, strict=True) if item.choices]
+    for first in (0, 1):
+        places = [int(answer) - first if answer.isdecimal() else -1 for answer, _ in asked]
+        if all(place in range(len(item.choices)) for place, (_, item) in zip(places, asked, strict=True)) and any(
+            (LETTERS[place],) != item.answers for place, (_, item) in zip(places, asked, strict=True)
+        ):
+            raise MurkbenchError(f"every answer could be an option's text, or its number. {SAY_WHAT_ANSWERS_ARE}")
+
+
+def _told_apart(items: list[Item]) -> list[Item]:
+    """The two questions of a pair may share one id, which is then their unit."""
+    counts, seen = Counter(item.id for item in items), Counter[str]()
+    told = []
+    for item in items:
+        seen[item.id] += 1
+        told.append(replace(item, id=f"{item.id}~{seen[item.id]}", unit=item.id) if counts[item.id] > 1 else item)
+    return told
+
+
+def _item(
+    given: Mapping[str, Any], fields: Mapping[str, Any], columns: list[str], number: str, options: Options, latex: bool
+) -> Item:
+    question, passage, text = (scalar_text(given[role]) for role in ("question", "passage", "text"))
+    images, hint, choices = image_names(fields, columns), _unless_nan(given["hint"]), read_choices(given["choices"])
+    image = images[0] if images else ""
     item = Item(
-        id=scalar_text(given["id"]) or (image if image and not question else fallback_id),
+        id=scalar_text(given["id"]) or (image if image and not question else number),
         image=image,
         split=scalar_text(given["split"]) or None,
         choices=choices,
-        answers=read_answers(given["answer"], choices),
+        answers=read_answers(given["answer"], choices, options.answers_are, options.published),
     )
-    if re.search("[\b\f\v]|\t(?:imes|ext|heta|an)|\r(?:ight|ho)", "".join([passage, question, *choices])):
+    words = "\n".join([passage, hint, question, *choices])
+    if not options.published and re.search("[\b\f\v]|\t(?:imes|ext|heta|an)|\r(?:ight|ho)", words):
         raise MurkbenchError(r"it holds a control character. In JSON, write LaTeX's \frac as \\frac.")
-    if image:
-        return replace(item, text=text or None, question="\n\n".join(filter(None, [passage, question])))
+    last_named = max(map(int, IMAGE_PLACE.findall(words)), default=0)
+    if last_named > len(images):
+        raise MurkbenchError(f"it speaks of <image {last_named}>, and has {len(images)} image(s)")
+    if images:
+        if last_named and not all(fields.get(name) for name in columns[:last_named]):
+            raise MurkbenchError("it lacks an image before its last one, so <image N> could be either")
+        return replace(
+            item,
+            text=text or None,
+            question="\n\n".join(filter(None, [passage, question])),
+            hint=hint,
+            others=tuple(Item(item.id, name) for name in images[1:]),
+            # Beside a plain `image`, such a mark has always been sent as text.
+            placed=bool(last_named) and (len(images) > 1 or columns != ["image"] or options.published),
+        )
+    passage = "\n\n".join(filter(None, [passage, hint]))
     if not question:
         raise MurkbenchError("it has no question")
     if (
@@ -125,7 +189,7 @@ def _item(given: Mapping[str, Any], fields: Mapping[str, Any], fallback_id: str,
     if (markup := scalar_text(fields.get("markup")).lower()) not in ("", "latex", "plain"):
         raise MurkbenchError(f"`markup` is latex or plain, not {markup!r}")
     with located("chart"):
-        chart = validate(Chart, spec) if (spec := _nested(fields.get("chart"))) else None
+        chart = validate(Chart, spec) if (spec := nested_json(fields.get("chart"))) else None
     latex = markup == "latex" if markup else latex
     return with_exercise(item, Exercise(question, passage, choices, _table(fields.get("table")), chart, latex))
 
@@ -140,71 +204,8 @@ def with_exercise(item: Item, exercise: Exercise) -> Item:
     return replace(item, exercise=exercise, choices=exercise.choices, metadata=extra)
 
 
-def read_choices(value: object) -> tuple[str, ...]:
-    """A list, a list written out as text, `a | b | c`, or {"A": …}. Letters before all the options are dropped."""
-    if isinstance(value, str) and value.strip():
-        if re.fullmatch(r"\s*\[[-\d\s.,]*\]\s*", value):
-            value = _nested(value)
-        elif len(value := caption_list(value)) == 1:
-            value = re.split(r"\s*[|\n]\s*", value[0])
-    if isinstance(value, dict) and isinstance(value.get("text"), list):
-        value = value["text"]
-    if isinstance(value, dict) and "".join(sorted(map(str.upper, value))) == LETTERS[: len(value)]:
-        value = [value[letter] for letter in sorted(value, key=str.upper)]
-    if isinstance(value, list) and any(isinstance(choice, dict | list) for choice in value):
-        raise MurkbenchError(f"each option must be text, not {value!r:.60}")
-    if value not in (None, "") and not isinstance(value, list):
-        raise MurkbenchError(f"`choices` must be a list, not {value!r:.60}")
-    choices = [scalar_text(choice) for choice in value] if isinstance(value, list) else []
-    while choices and not choices[-1]:
-        choices.pop()
-    if len(choices) == 1 or len(choices) > len(LETTERS) or "" in choices:
-        raise MurkbenchError(f"expected 2 to 26 options, none blank, as a list or as `a | b`: {value!r:.80}")
-    # Some of AQuA's options carry their letter twice.
-    for _ in range(2):
-        labels = [re.match(rf"\(?{letter}(?:\)|[.:] )\s*", c) for letter, c in zip(LETTERS, choices, strict=False)]
-        if all(labels):
-            choices = [choice[label.end() :] for choice, label in zip(choices, labels, strict=True) if label]
-    return tuple(choices)
-
-
-def read_answers(value: object, choices: tuple[str, ...]) -> tuple[str, ...]:
-    """Every answer that counts as right. With options, their letters."""
-    answers = tuple(filter(None, map(scalar_text, value if isinstance(value, list) else [value])))
-    if choices and isinstance(value, int) and 0 <= value <= len(choices):
-        raise MurkbenchError(
-            f"the answer {value} could be an option's text, or its number from 0 or 1. Give its letter."
-        )
-    if not choices and any(_DECIMAL_COMMA.fullmatch(answer) for answer in answers):
-        raise MurkbenchError(f"write the answer {answers[0]} with a decimal point, or as `a or b` if it is two")
-    return tuple(_letter(answer, choices) for answer in answers) if choices else answers
-
-
-def _letter(answer: str, choices: tuple[str, ...]) -> str:
-    letters = LETTERS[: len(choices)]
-    label = answer.strip("(). ").upper()
-    if len(label) == 1 and label in letters:
-        return label
-    by_text = [
-        letter for letter, choice in zip(letters, choices, strict=True) if choice.casefold() == answer.casefold()
-    ]
-    if not by_text:
-        raise MurkbenchError(
-            f"the answer {answer!r:.40} is neither a letter from A to {letters[-1]} nor an option's text"
-        )
-    return by_text[0]
-
-
-def _nested(value: object) -> Any:
-    """A CSV cell holds a table or a chart as JSON."""
-    try:
-        return json.loads(value) if isinstance(value, str) and value.strip() else value
-    except ValueError:
-        raise MurkbenchError(f"expected JSON, not {value!r:.60}") from None
-
-
 def _table(value: object) -> tuple[tuple[str, ...], ...]:
-    rows = _nested(value) or []
+    rows = nested_json(value) or []
     if not (isinstance(rows, list) and all(isinstance(row, list) for row in rows)):
         raise MurkbenchError("`table` must be a list of rows, each a list of cells")
     return tuple(tuple(map(scalar_text, row)) for row in rows)

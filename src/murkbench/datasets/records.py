@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from murkbench.datasets.caption_tables import caption_list
+from murkbench.datasets.cells import caption_list
+from murkbench.datasets.choices import read_answers, read_choices
 from murkbench.datasets.items import Item, Reading, in_split, refuse_repeated_ids
-from murkbench.datasets.questions import read_answers, read_choices
 from murkbench.datasets.text import scalar_text
 from murkbench.errors import MurkbenchError, located
 from murkbench.plugins.code import Code, blaming, check_call
 
-_FIELDS = ("id", "image", "references", "text", "question", "choices", "answer", "answers", "split")
+_FIELDS = ("id", "image", "references", "text", "question", "hint", "choices", "answer", "answers", "split")
 
 
 def read_with(reader: Code, path: Path, split: str | None) -> Reading:
@@ -56,6 +56,7 @@ def item_of_record(record: Mapping[str, Any]) -> Item:
         answers=read_answers(fields.get("answer", fields.get("answers")), choices),
         choices=choices,
         question=scalar_text(fields.get("question")),
+        hint=scalar_text(fields.get("hint")),
         split=scalar_text(fields.get("split")) or None,
         metadata={str(name): value for name, value in fields.items() if name not in _FIELDS},
     )

@@ -22,6 +22,8 @@ def with_ids(items: list[Item], ids: list[str]) -> list[Item]:
         for name in {item.image, image.name, image.stem}:
             by_name.setdefault(name, []).append(item)
     by_name |= {item.id: [item] for item in items}
+    # A padded number may be an id as it is written, or COCO's number without its zeros.
+    ids = [str(int(name)) if name not in by_name and name.isdecimal() else name for name in ids]
     if absent := [name for name in ids if name not in by_name]:
         raise MurkbenchError(f"{len(absent):,} of these ids are not in the dataset: {listing(absent)}")
     if unclear := [name for name in ids if len(by_name[name]) > 1]:
@@ -35,5 +37,5 @@ def with_ids(items: list[Item], ids: list[str]) -> list[Item]:
 
 
 def in_seeded_order(items: list[Item], seed: int) -> list[Item]:
-    """An item's place depends on its id alone, so the first N are always among the first N + 1."""
-    return sorted(items, key=lambda item: key_of("order", seed, item.id))
+    """An item's place depends on its id or unit alone, so the first N are always among the first N + 1."""
+    return sorted(items, key=lambda item: key_of("order", seed, item.unit or item.id))

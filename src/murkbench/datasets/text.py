@@ -1,24 +1,27 @@
 """Text and JSON files, however they were saved."""
 
-import codecs
+import ast
+import csv
+import functools
+import io
 import json
+import math
 import re
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from charset_normalizer import from_bytes
 
 from murkbench.errors import MurkbenchError
 from murkbench.images import MAX_FILE_BYTES, read_file
 from murkbench.settings import MOST_NESTING
 
-# UTF-32's mark begins with UTF-16's, so it goes first.
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-]
+IMAGE_FILE = re.compile(r"\.(?:jpe?g|png|webp|gif|bmp|tiff?|hei[cf]|avif|pdf)(?:#(?:page=)?\d+)?$", re.IGNORECASE)
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_NOT_TEXT = {b"PK\x03\x04": "an archive. Unpack it", b"\xd0\xcf\x11\xe0": "an old Office file. Save it as xlsx or CSV"}
+_NOT_TEXT |= {b"PAR1": "a Parquet file, where text is needed", b"%PDF-": "a PDF. Name it in a table's `image` column"}
 # As pasted from a chat or a web page. Line 1 stays, empty, so that line numbers hold.
 _FENCED = re.compile(r"```\w* *(\n.*\n)```\s*", re.DOTALL)
 _TOO_DEEP = f"it is nested too deeply: the limit is {MOST_NESTING} levels"
@@ -33,6 +36,7 @@ class Record:
     fields: dict[str, Any]
 
 
+@functools.lru_cache(maxsize=4096)
 def column_name(name: object) -> str:
     """`File Name`, `file-name` and `fileName` are all `file_name`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name).strip())
@@ -51,23 +55,19 @@ def to_record(place: str, value: object) -> Record:
 def read_text(path: Path, notes: list[str], most_bytes: int = MAX_FILE_BYTES) -> str:
     """The file's text with `\\n` line ends."""
     data = read_file(path, most_bytes)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise MurkbenchError("this is a spreadsheet or an archive. Export it as CSV, or unpack it.")
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        fault = MurkbenchError(f"line {line}: the text is not all in one known encoding. Save it as UTF-8.")
-        if encoding != "utf-8" or _UTF8_SEQUENCE.search(data):
-            raise fault from None
-        try:
-            text = data.decode("cp1252")
-        except UnicodeDecodeError:
-            raise fault from None
+    for start, what in _NOT_TEXT.items():
+        if data.startswith(start):
+            raise MurkbenchError(f"this is {what}.")
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # Its own choice goes by how much a text looks like prose, and takes a table of symbols for Windows-1252.
+    match = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if match is None or "\0" in (text := str(match)):
+        raise MurkbenchError("this is not a text file in UTF-8, UTF-16 or Windows-1252")
+    if match.encoding == "cp1252" and not data.isascii():
+        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+        if _UTF8_SEQUENCE.search(data):
+            raise MurkbenchError(f"line {line}: the text is not all in one known encoding. Save it as UTF-8.")
         notes.append(f"line {line} is not UTF-8, so the file was read as Windows-1252")
-    if "\0" in text:
-        raise MurkbenchError("this is not a text file, or is UTF-16 with no byte order mark. Save it as UTF-8.")
     if not text.strip():
         raise MurkbenchError("the file is empty")
     # Files joined with `cat` carry a mark on later lines too; old DOS tools end a file with Ctrl-Z.
@@ -76,6 +76,50 @@ def read_text(path: Path, notes: list[str], most_bytes: int = MAX_FILE_BYTES) ->
         notes.append("the ``` lines around the file were not read")
         return fenced[1]
     return text
+
+
+def read_table_text(path: Path, notes: list[str]) -> str:
+    """As `read_text`, and a spreadsheet's first sheet as CSV."""
+    if not zipfile.is_zipfile(path):
+        return read_text(path, notes)
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(path) as archive:
+        members = archive.namelist()
+    if "xl/workbook.xml" not in members:
+        raise MurkbenchError("this is an archive, and no xlsx file. Unpack it, or export it as CSV.")
+    if any(name.startswith("xl/media/") for name in members):
+        notes.append("pictures that are pasted into the spreadsheet are not read")
+    try:
+        first, *others = load_workbook(io.BytesIO(read_file(path)), read_only=True, data_only=True).worksheets
+        rows = [list(map(scalar_text, row)) for row in first.iter_rows(values_only=True)]
+    except Exception as error:  # its errors are those of the XML and zip parsers
+        raise MurkbenchError(f"the spreadsheet is damaged ({error})") from None
+    if others:
+        notes.append(f"only the sheet {first.title!r} is read, and not {', '.join(repr(s.title) for s in others)}")
+    text, width = io.StringIO(), max(map(len, rows), default=0)
+    csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+    return text.getvalue()
+
+
+def text_list(value: object) -> object:
+    """The list that a dataframe wrote out as text, such as `['a', 'b']`. Any other value comes back as it is."""
+    if not (isinstance(value, str) and re.fullmatch(r"""\s*\[\s*(['"].*['"]\s*|\{.*\}\s*)?\]\s*""", value, re.DOTALL)):
+        return value
+    text = value.strip()
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        pass
+    # NumPy prints a list without commas, which Python would join into one text.
+    parts = [text] if text.endswith("}]") else re.findall(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", text)
+    if parts != [text] and re.sub(r"[\s,]", "", text[1:-1]) != re.sub(r"[\s,]", "", "".join(parts)):
+        raise MurkbenchError(f"this looks like a list, but can't be read as one: {text:.60}")
+    try:
+        values = [ast.literal_eval(part) for part in parts]
+    except (SyntaxError, ValueError, TypeError, RecursionError):
+        raise MurkbenchError(f"a text in this list is badly quoted: {text:.60}") from None
+    return values[0] if parts == [text] else values
 
 
 def looks_like_json(text: str) -> bool:

@@ -31,6 +31,7 @@ from murkbench.study.selection import selected_cells
 _SNAKEMAKE_CHATTER = (
     *("Select jobs", "Execute ", "Touching output", "Finished jobid", "Assuming unrestricted", "Using shell"),
     *("Rules claiming", "Conda environments: ignored", "Building DAG", "Missing metadata for file"),
+    "Warning: the following output files of rule",
 )
 _MOST_LOCAL_THREADS = 4
 

@@ -46,7 +46,9 @@ def names_of(kind: str, cells: Iterable[Cell]) -> list[str]:
 
 def image_shards(cells: Iterable[Cell]) -> list[ImageShard]:
     conditions = conditions_of(cells)
-    return [dataset.image_shard(condition, number) for dataset, condition in conditions for number in dataset.shards]
+    return [
+        dataset.image_shard(condition, number) for dataset, condition in conditions for number in dataset.image_shards
+    ]
 
 
 def is_tabulated(name: str) -> bool:

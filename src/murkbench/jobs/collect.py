@@ -1,7 +1,6 @@
 """Gathers what the tables, figures and report need to know of a study's scored cells."""
 
 import importlib.metadata
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -98,17 +97,12 @@ def _lengths(layout: Layout, cells: list[Cell]) -> list[tuple[str, list[int]]]:
 
 def _dataset(cells: list[Cell], sample: list[tuple[str, str, str]]) -> CollectedDataset:
     dataset = cells[0].dataset
-    firsts: dict[str | int, int] = {}
-    # An item with no value in the column shares nothing.
-    clusters = [
-        firsts.setdefault(item.column(dataset.resample_by) or row, row) for row, item in enumerate(dataset.items)
-    ]
     tasks = dict.fromkeys(cell.task for cell in cells)
     return CollectedDataset(
         name=dataset.name,
         ids=[item.id for item in dataset.items],
-        resample_by=dataset.resample_by if max(Counter(clusters).values()) > 1 else None,
-        clusters=clusters,
+        resample_by=dataset.resample_by,
+        clusters=dataset.clusters,
         breakdowns=[(name, [item.column(name) for item in dataset.items]) for name in dataset.breakdowns],
         factors=list(dataset.design.factors.items()),
         factor_order=dataset.design.factor_order,

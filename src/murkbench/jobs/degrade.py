@@ -1,6 +1,8 @@
 """Degraded images: made, stored in shards, and read back."""
 
 import functools
+import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import cv2
 from murkbench.datasets.items import Item
 from murkbench.datasets.originals import Originals, write_pack
 from murkbench.errors import located
+from murkbench.grouping import group_by
 from murkbench.images import Pixels, decode_image, encode_png, pixel_digest
 from murkbench.noises.conditions import Condition
 from murkbench.store.layout import Layout
@@ -23,22 +26,30 @@ class Picture:
     def __init__(self, originals: Originals, item: Item, condition: Condition, stored: StoredImage | None) -> None:
         self.item = item
         self._originals, self._condition, self._stored = originals, condition, stored
+        # Several requests may share it, on several threads.
+        self._lock = threading.RLock()
         self._pixels: Pixels | None = None
+        self._png, self._digest = (stored.png, stored.pixels) if stored else (b"", "")
 
     def pixels(self) -> Pixels:
-        if self._pixels is None and self._stored:
-            self._pixels = decode_image(self._stored.png)
-        if self._pixels is None:
-            original = self._originals.load(self.item)
-            with located(f"{self._condition.noise} {self._condition.level} of {self.item.image}"):
-                self._pixels = self._condition.apply(original)
-        return self._pixels
+        with self._lock:
+            if self._pixels is None and self._stored:
+                self._pixels = decode_image(self._stored.png)
+            if self._pixels is None:
+                original = self._originals.load(self.item)
+                with located(f"{self._condition.noise} {self._condition.level} of {self.item.image}"):
+                    self._pixels = self._condition.apply(original)
+            return self._pixels
 
     def png(self) -> bytes:
-        return self._stored.png if self._stored else encode_png(self.pixels())
+        with self._lock:
+            self._png = self._png or encode_png(self.pixels())
+            return self._png
 
     def digest(self) -> str:
-        return self._stored.pixels if self._stored else pixel_digest(self.pixels())
+        with self._lock:
+            self._digest = self._digest or pixel_digest(self.pixels())
+            return self._digest
 
 
 class Pictures:
@@ -60,6 +71,23 @@ class Pictures:
             if place in wanted:
                 yield Picture(originals, item, shard.condition, image)
 
+    def of_items(
+        self, dataset: Dataset, condition: Condition, rows: Iterable[int]
+    ) -> Iterator[tuple[int, list[Picture]]]:
+        """Each of these items with its pictures. They come in the order of their images, each made or read once."""
+        places = {row: dataset.image_places(row) for row in rows}
+        uses = Counter(place for own in places.values() for place in own)
+        completed_by = group_by(places, lambda row: max(places[row]))
+        held: dict[int, Picture] = {}
+        for number, wanted in group_by(sorted(uses), lambda place: place // dataset.shard_size).items():
+            pictures = self.of(dataset.image_shard(condition, number), (place % dataset.shard_size for place in wanted))
+            for place, picture in zip(wanted, pictures, strict=True):
+                held[place] = picture
+                for row in completed_by.get(place, []):
+                    yield row, [held[each] for each in places[row]]
+                    uses.subtract(places[row])
+                    held = {each: kept for each, kept in held.items() if uses[each]}
+
     def _open_pack(self, name: str | None) -> Originals:
         return Originals(self._layout.root / name if name else None)
 
@@ -80,7 +108,7 @@ def _sound_images(path: Path, shard: ImageShard) -> Iterator[StoredImage]:
 def pack(layout: Layout, datasets: list[Dataset], threads: int) -> None:
     """Unpack or render the images of datasets that have no image files."""
     for dataset in datasets:
-        write_pack(layout.root / str(dataset.pack), dataset.items, threads)
+        write_pack(layout.root / str(dataset.pack), dataset.pictures, threads)
 
 
 def degrade(layout: Layout, shards: list[ImageShard], threads: int) -> None:

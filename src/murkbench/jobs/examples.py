@@ -121,7 +121,7 @@ class Illustrator:
         for level, places in by_level.items():
             image, digest = self._image(cells[places[0]][0], choice.row)
             answers = {place.model: self._answers[choice.block, place, choice.row] for place in places}
-            if image and all(pixels not in (digest, "") for _, _, pixels in answers.values()):
+            if image and all(pixels.partition("+")[0] not in (digest, "") for _, _, pixels in answers.values()):
                 image = ""
                 self._warnings.append(
                     f"PIXELS DIFFER: {block.dataset}'s images under {places[0].noise} now come out otherwise than "
@@ -133,7 +133,7 @@ class Illustrator:
         return Example(item.id, choice.noise, choice.drop, truth, levels)
 
     def _image(self, cell: Cell, row: int) -> tuple[str, str]:
-        shard, place = divmod(row, cell.dataset.shard_size)
+        shard, place = divmod(cell.dataset.image_places(row)[0], cell.dataset.shard_size)
         return self._thumbnail(cell.dataset.image_shard(cell.condition, shard), place)
 
     def _make_thumbnail(self, shard: ImageShard, place: int) -> tuple[str, str]:

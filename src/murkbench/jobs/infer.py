@@ -40,7 +40,7 @@ def _ask(layout: Layout, batches: list[Batch], threads: int, backend: Backend | 
     recorder = JournalRecorder(layout, batches)
     print(f"{model.name}: starting on {recorder.total:,} requests", flush=True)
 
-    def prepare(wanted: tuple[Cell, int, Picture]) -> Request:
+    def prepare(wanted: tuple[Cell, int, list[Picture]]) -> Request:
         return _request(*wanted, png=settings.wants_png)
 
     prepared = map_ahead(prepare, _pictures(layout, batches, recorder), min(max(threads, 2), 8), _IMAGES_AHEAD)
@@ -69,27 +69,28 @@ def _unanswered(layout: Layout, batches: list[Batch]) -> list[Batch]:
     return unanswered
 
 
-def _pictures(layout: Layout, batches: list[Batch], recorder: JournalRecorder) -> Iterator[tuple[Cell, int, Picture]]:
+def _pictures(
+    layout: Layout, batches: list[Batch], recorder: JournalRecorder
+) -> Iterator[tuple[Cell, int, list[Picture]]]:
     pictures = Pictures(layout)
-    for batch in batches:
-        shard = batch.shard
-        recorder.expect(shard.cell)
-        places = [row - shard.rows.start for row in batch.rows]
-        for row, picture in zip(batch.rows, pictures.of(shard.images, places), strict=True):
-            yield shard.cell, row, picture
+    for cell, own in group_by(batches, lambda batch: batch.shard.cell).items():
+        recorder.expect(cell)
+        for row, shown in pictures.of_items(cell.dataset, cell.condition, (row for batch in own for row in batch.rows)):
+            yield cell, row, shown
 
 
-def _request(cell: Cell, row: int, picture: Picture, png: bool) -> Request:
-    item, labels = cell.requests[row], cell.labels
+def _request(cell: Cell, row: int, pictures: list[Picture], png: bool) -> Request:
+    item, name, labels = cell.dataset.items[row], cell.requests[row], cell.labels
     return Request(
         group=cell.group,
-        item=item,
-        label=f"{labels.dataset} {picture.item.id}, {labels.noise} {labels.level}",
-        prompt=cell.words(picture.item),
+        item=name,
+        label=f"{labels.dataset} {item.id}, {labels.noise} {labels.level}",
+        prompt=cell.words(item),
         decoding=cell.prompt.decoding,
         # 31 bits, which every server takes.
-        seed=int(key_of(cell.group, item), 16) % 2**31,
-        pixel_digest=picture.digest(),
-        png=picture.png() if png else None,
-        pixels=None if png else picture.pixels(),
+        seed=int(key_of(cell.group, name), 16) % 2**31,
+        pixel_digest="+".join(picture.digest() for picture in pictures),
+        pngs=[picture.png() for picture in pictures] if png else (),
+        pixels=() if png else [picture.pixels() for picture in pictures],
+        placed=item.placed,
     )

@@ -59,7 +59,8 @@ def _score_cells(layout: Layout, cells: list[Cell], specs: list[MetricSpec], sto
 
     corpus = Corpus(dataset.items, Tokenizer(tokenizer_of(specs)), layout.cache, load_image)
     metrics = ", ".join(spec.name for spec in specs)
-    progress = Progress(f"scoring {labels.model} on {labels.dataset}, {labels.task}, by {metrics}", len(cells), "cells")
+    unit = "cells of this process" if store_responses else "cells"
+    progress = Progress(f"scoring {labels.model} on {labels.dataset}, {labels.task}, by {metrics}", len(cells), unit)
     cells_at_once = max(1, _TEXTS_AT_ONCE // len(dataset.items))
     with Scorer(corpus) as scorer:
         for start in range(0, len(cells), cells_at_once):

@@ -103,6 +103,8 @@ class Metric:
     # Whether a perfect score is 1, so that 1 minus the score is an error.
     tops_at_one: ClassVar[bool] = True
     definition: ClassVar[str]
+    # Whether it reads an item's metadata or unit, which then go into its scores' keys.
+    reads_whole_items: ClassVar[bool] = False
     Options: ClassVar[type[Settings]] = Settings
     tokenized: ClassVar[bool] = False
     needs_images: ClassVar[bool] = False
@@ -131,6 +133,10 @@ class Metric:
     @classmethod
     def preflight(cls, spec: MetricSpec) -> None:
         """Refuse, before any inference, if this machine could not compute the metric."""
+
+    @classmethod
+    def check_items(cls, items: Sequence[Item]) -> None:
+        """Refuse, before any inference, items that the metric can't score."""
 
     def statistics(self, predictions: Sequence[str]) -> Numbers:
         """A row of `columns` for each item."""

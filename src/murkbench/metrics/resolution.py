@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from murkbench.errors import MurkbenchError, located
 from murkbench.metrics.base import Metric, MetricSpec, OwnFunction, Traits
@@ -46,7 +46,7 @@ def choose_metrics(
 
     `taken` has the names of other tasks' metrics, which a metric of the user's can't go by either.
     """
-    by_name = {name: metric for metric in available for name in (metric.name, *metric.outputs)}
+    by_name = {name: metric for metric in reversed(available) for name in (metric.name, *metric.outputs)}
     chosen: dict[str, Choice | MetricSpec] = {}
     for name, options in named_entries(written):
         if name in by_name and not is_own_function(options):
@@ -55,12 +55,23 @@ def choose_metrics(
                 chosen[kind.name] = _built_in(kind, name, options, chosen.get(kind.name))
             continue
         spec = _own(name, options, resolver, list(by_name))
-        if spec.name in (*by_name, *taken, *chosen):
+        if spec.name in (*taken, *(output for each in chosen.values() for output in each.outputs)):
             raise MurkbenchError(f"{spec.name!r} names another metric. Give yours a name: {{NAME: {{function: …}}}}")
         chosen[spec.name] = spec
     if not chosen:
         raise MurkbenchError("list at least one metric")
-    return list(chosen.values())
+    return _without_repeated_outputs(list(chosen.values()))
+
+
+def _without_repeated_outputs(chosen: list[Choice | MetricSpec]) -> list[Choice | MetricSpec]:
+    """Several metrics give `unanswered`. A table has one row of each name: that of the first to be listed."""
+    given: set[str] = set()
+    kept = []
+    for each in chosen:
+        if outputs := [output for output in each.outputs if output not in given]:
+            kept.append(replace(each, outputs=outputs))
+        given.update(each.outputs)
+    return kept
 
 
 def is_own_function(options: object) -> bool:

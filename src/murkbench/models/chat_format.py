@@ -2,21 +2,24 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from murkbench.store.journal import Response
 
 
-def request_body(image: bytes, prompt: str | None, system: str | None, fields: Mapping[str, Any]) -> bytes:
-    """A field set to None is left out."""
-    kind = "png" if image.startswith(b"\x89PNG") else "jpeg"
-    url = f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
-    content: list[dict[str, Any]] = [{"type": "image_url", "image_url": {"url": url}}]
-    if prompt is not None:
-        content.append({"type": "text", "text": prompt})
+def request_body(
+    images: Sequence[bytes], parts: Sequence[str | int], system: str | None, fields: Mapping[str, Any]
+) -> bytes:
+    """`parts` are texts, and indexes into `images`. A field set to None is left out."""
+    content = [{"type": "text", "text": part} if isinstance(part, str) else _image_part(images[part]) for part in parts]
     messages = [*([{"role": "system", "content": system}] if system else []), {"role": "user", "content": content}]
     return json.dumps({"messages": messages} | {k: v for k, v in fields.items() if v is not None}).encode()
+
+
+def _image_part(image: bytes) -> dict[str, Any]:
+    kind = "png" if image.startswith(b"\x89PNG") else "jpeg"
+    return {"type": "image_url", "image_url": {"url": f"data:image/{kind};base64,{base64.b64encode(image).decode()}"}}
 
 
 def parse_reply(reply: bytes) -> Response | None:

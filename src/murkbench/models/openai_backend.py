@@ -73,10 +73,9 @@ class _RemoteEndpoint(Endpoint):
             "top_k": decoding.top_k,
             "seed": request.seed if decoding.sampled else None,
         }
-        assert request.png is not None
-        image = _as_sent(request.png, settings)
+        images = [_as_sent(png, settings) for png in request.pngs]
         fields |= settings.extra_body | self._secret_fields
-        return self.post(request_body(image, request.prompt, settings.system, fields))
+        return self.post(request_body(images, request.parts, settings.system, fields))
 
 
 def _as_sent(png: bytes, settings: EndpointSettings) -> bytes:

@@ -1,11 +1,12 @@
 """What a backend is given, and where it reports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, Self
 
 from pydantic import Field, model_validator
 
+from murkbench.datasets.items import IMAGE_PLACE
 from murkbench.images import Pixels, decode_image
 from murkbench.settings import Integer, Number, Settings
 from murkbench.store.journal import Response
@@ -38,7 +39,7 @@ class Decoding(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """One question to a model. A backend of the user's reads `images`, `prompt`, `decoding` and `seed`."""
+    """One question to a model. A backend of the user's reads `images`, `prompt`, `parts`, `decoding` and `seed`."""
 
     # Its key, in two parts.
     group: str
@@ -50,13 +51,32 @@ class Request:
     seed: int
     pixel_digest: str
     # Whichever of the two the backend asks for.
-    png: bytes | None = None
-    pixels: Pixels | None = None
+    pngs: Sequence[bytes] = ()
+    pixels: Sequence[Pixels] = ()
+    # Whether `<image N>` in the prompt says where each image goes.
+    placed: bool = False
 
     @property
     def images(self) -> list[Pixels]:
-        """The degraded images, as RGB uint8 arrays."""
-        return [decode_image(self.png or b"") if self.pixels is None else self.pixels]
+        """The degraded images, as RGB uint8 arrays. They are copies, since other requests may have the same."""
+        return [image.copy() for image in self.pixels] or list(map(decode_image, self.pngs))
+
+    @property
+    def parts(self) -> list[str | int]:
+        """The message in order: pieces of text, and indexes into `images`."""
+        return arrange(self.prompt, len(self.pixels or self.pngs), self.placed)
+
+
+def arrange(prompt: str | None, images: int, placed: bool) -> list[str | int]:
+    """An image goes where the prompt first names it. One that it doesn't name goes before all the text."""
+    parts: list[str | int] = []
+    text, start = prompt or "", 0
+    for match in IMAGE_PLACE.finditer(text) if placed else ():
+        if (index := int(match[1]) - 1) < images and index not in parts:
+            parts += [text[start : match.start()], index]
+            start = match.end()
+    unnamed = [index for index in range(images) if index not in parts]
+    return [part for part in (*unnamed, *parts, text[start:]) if isinstance(part, int) or part.strip()]
 
 
 class Recorder(Protocol):

@@ -75,6 +75,10 @@ class ModelSettings(Settings):
     def check(self, task: str, decoding: Decoding) -> None:
         """Refuse, before any work, what this backend can't do."""
 
+    @property
+    def takes_several_images(self) -> bool:
+        return True
+
     def warnings(self) -> list[str]:
         """What to say before its requests are sent."""
         return []
@@ -135,6 +139,10 @@ class TransformersSettings(WeightsSettings):
         if self.system and (self.prompt_form or not self.takes_prompt):
             raise ValueError("`system` needs a chat template, and this model is prompted without one")
         return self
+
+    @property
+    def takes_several_images(self) -> bool:
+        return self.takes_prompt and not self.prompt_form
 
 
 class VllmSettings(WeightsSettings, ServedSettings):

@@ -25,11 +25,12 @@ def serve(model: Model, requests: Iterator[Request], recorder: Recorder, threads
     environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
 
     def transcribe(request: Request) -> None:
-        result = subprocess.run(command, input=request.png, capture_output=True, env=environment)
-        if result.returncode:
-            recorder.failed(request, f"status {result.returncode}: {result.stderr.decode(errors='replace')[-300:]}")
+        results = [subprocess.run(command, input=png, capture_output=True, env=environment) for png in request.pngs]
+        if failed := next((result for result in results if result.returncode), None):
+            recorder.failed(request, f"status {failed.returncode}: {failed.stderr.decode(errors='replace')[-300:]}")
         else:
-            recorder.answered({request: Response(result.stdout.decode(errors="replace"), "stop", None, None)})
+            text = "\n".join(result.stdout.decode(errors="replace") for result in results)
+            recorder.answered({request: Response(text, "stop", None, None)})
 
     for _ in map_ahead(transcribe, requests, threads, ahead=threads):
         pass

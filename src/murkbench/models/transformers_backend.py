@@ -116,23 +116,27 @@ class _Generator:
         return responses
 
     def _inputs(self, batch: list[Request]) -> Any:
-        images = [Image.fromarray(request.pixels) for request in batch if request.pixels is not None]
+        images = [
+            [Image.fromarray(request.pixels[part]) for part in request.parts if isinstance(part, int)]
+            for request in batch
+        ]
         # A fresh copy each time, since processors take entries out of what they are given.
         options: dict[str, Any] = {"images_kwargs": dict(self._settings.processor), "return_tensors": "pt"}
         if not self._settings.takes_prompt:
-            return self._processor(images=images, **options)
-        texts = [self._text(request.prompt or "") for request in batch]
+            return self._processor(images=[image for (image,) in images], **options)
+        texts = list(map(self._text, batch))
         start = self._processor.tokenizer.bos_token
         if start and texts[0].startswith(start):
             options["add_special_tokens"] = False
-        return self._processor(text=texts, images=[[image] for image in images], padding=True, **options)
+        return self._processor(text=texts, images=images, padding=True, **options)
 
-    def _text(self, prompt: str) -> str:
+    def _text(self, request: Request) -> str:
         settings = self._settings
         if settings.prompt_form:
-            return settings.prompt_form.replace("{prompt}", prompt)
+            return settings.prompt_form.replace("{prompt}", "".join(p for p in request.parts if isinstance(p, str)))
         system = [{"role": "system", "content": [{"type": "text", "text": settings.system}]}] if settings.system else []
-        user = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
+        content = [{"type": "text", "text": p} if isinstance(p, str) else {"type": "image"} for p in request.parts]
+        user = {"role": "user", "content": content}
         text: str = self._processor.apply_chat_template(
             [*system, user], chat_template=settings.chat_template, add_generation_prompt=True, tokenize=False
         )

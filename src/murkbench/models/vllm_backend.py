@@ -61,5 +61,4 @@ class _ServedEndpoint(Endpoint):
             "n": decoding.beams,
             "use_beam_search": decoding.beams > 1,
         }
-        assert request.png is not None
-        return self.post(request_body(request.png, request.prompt, self.settings.system, fields))
+        return self.post(request_body(request.pngs, request.parts, self.settings.system, fields))

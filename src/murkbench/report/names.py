@@ -6,8 +6,9 @@ from murkbench.noises.conditions import ALL, BLANK, CLEAN, NONE
 from murkbench.report.tables import Text, number
 
 _METRICS = {"cider": "CIDEr", "clip_score": "CLIPScore", "ref_clip_score": "RefCLIPScore", "mce": "mCE"}
-_METRICS["relative_mce"] = "relative mCE"
-_CAPITALS = ("bleu", "rouge", "meteor", "spice", "wer", "cer", "auc")
+_METRICS |= {"relative_mce": "relative mCE", "vqa_accuracy": "VQA accuracy"}
+_METRICS |= {"mme_perception": "MME perception", "mme_cognition": "MME cognition"}
+_CAPITALS = ("bleu", "rouge", "meteor", "spice", "wer", "cer", "auc", "anls", "f1")
 
 
 def metric_name(output: str) -> str:

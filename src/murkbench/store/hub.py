@@ -1,5 +1,6 @@
 """The Hugging Face hub: commits, and downloads."""
 
+import glob
 import re
 from pathlib import Path
 
@@ -40,16 +41,47 @@ def resolve_commit(repository: str, revision: str, kind: str = "model") -> str:
         ) from None
 
 
-def download_split(repository: str, commit: str, split: str | None) -> Path:
-    """Fetch the Parquet files of a hub dataset's split, unless the cache has them, and give their folder."""
+def list_dataset_files(repository: str, commit: str) -> list[str]:
+    """Ask the hub, and where it can't be reached, the local cache of its files."""
+    from huggingface_hub import HfApi
+
+    try:
+        info = HfApi().dataset_info(repository, revision=commit, timeout=TIMEOUT_SECONDS)
+        return [file.rfilename for file in info.siblings or []]
+    except Exception as error:  # as above
+        folder = _snapshot(repository, commit)
+        if not folder.is_dir():
+            raise MurkbenchError(f"could not list the dataset's files: {error}") from None
+        names = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    for name in names:
+        if shard := re.fullmatch(r"(.*-)\d+(-of-(\d+)).*", name):
+            own = [each for each in names if each.startswith(shard[1]) and shard[2] in each]
+            if len(own) < int(shard[3]):
+                raise MurkbenchError(f"the hub can't be reached, and the cache has only a part of {shard[1]}*")
+    return names
+
+
+def download_files(repository: str, commit: str, names: list[str]) -> Path:
+    """Fetch those of a hub dataset's files that the cache lacks, and give the dataset's folder there."""
     from huggingface_hub import snapshot_download
 
-    names = [f"{split}-*", f"{split}/*", split] if split else ["*"]
-    patterns = [f"{folder}{name}.parquet" for name in names for folder in ("", "*/")]
+    folder = _snapshot(repository, commit)
+    if all((folder / name).is_file() for name in names):
+        return folder
     try:
-        return Path(snapshot_download(repository, repo_type="dataset", revision=commit, allow_patterns=patterns))
+        patterns = list(map(glob.escape, names))
+        snapshot_download(repository, repo_type="dataset", revision=commit, allow_patterns=patterns)
     except Exception as error:  # as above
-        raise MurkbenchError(f"could not download the dataset {repository}: {error}") from None
+        raise MurkbenchError(f"could not download the dataset: {error}") from None
+    if absent := [name for name in names if not (folder / name).is_file()]:
+        raise MurkbenchError(f"could not download {absent[0]}")
+    return folder
+
+
+def _snapshot(repository: str, commit: str) -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, f"datasets--{repository.replace('/', '--')}", "snapshots", commit)
 
 
 def download_model(repository: str, commit: str) -> Path:

@@ -43,7 +43,7 @@ class Resolver:
         path = self.locate(name)
         if not path.exists():
             siblings = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-            raise MurkbenchError(f"{path} does not exist.{suggestion(path.name, siblings, closeness=0.6)}")
+            raise MurkbenchError(f"{path} does not exist.{suggestion(path.name, siblings)}")
         if not name.startswith(PACKAGE_PREFIX):
             self.named.add(Path(os.path.normpath(path)))
         return path

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from murkbench.analysis.options import AnalysisOptions
+from murkbench.datasets.items import listing
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.metrics.base import MetricSpec
 from murkbench.metrics.resolution import kind_of, resolve_metrics
@@ -18,16 +19,18 @@ from murkbench.settings import named_entries
 from murkbench.store.layout import Layout
 from murkbench.store.resolver import Resolver
 from murkbench.study import tasks as task_settings
+from murkbench.study.benchmarks import STANDARD_PROMPT, find_benchmark, with_defaults
 from murkbench.study.cell import Cell, Prompt
 from murkbench.study.config import DatasetConfig, Source, StudyConfig
 from murkbench.study.dataset import Dataset, Design
 from murkbench.study.design import dataset_design
 from murkbench.study.grid import Grid
+from murkbench.study.groupings import breakdown_columns, resampling
 from murkbench.study.prompts import prompt_texts
 from murkbench.study.sources import load_items
-from murkbench.study.subsets import breakdown_columns, cluster_column
 from murkbench.tasks import TASKS
 from murkbench.tasks.base import Task
+from murkbench.tasks.templates import fields_left_out, is_template, render
 
 MOST_CELLS = 200_000
 
@@ -52,8 +55,12 @@ class _Builder:
         self._named_tasks: dict[str, list[Task]] = {}
         self._designs: dict[str, Design] = {}
         noises = NoiseCatalogue(resolver, config.noises)
+        self._sections = dict(config.datasets)
         for name, section in config.datasets.items():
             with located(f"datasets.{name}"):
+                if section.benchmark:
+                    section = with_defaults(section, find_benchmark(section.benchmark, resolver), resolver)
+                    self._sections[name] = section
                 self._named_tasks[name] = task_settings.named_tasks(section, resolver)
                 self._designs[name] = dataset_design(section, noises, config.seed)
         self._tasks = TASKS | {task.name: task for tasks in self._named_tasks.values() for task in tasks}
@@ -70,8 +77,8 @@ class _Builder:
         config = self._config
         with located("cache"):
             cache = _checked_cache(self._resolver.locate(config.cache).resolve(), layout) if config.cache else None
-        datasets = {name: self._dataset(name, section) for name, section in config.datasets.items()}
-        asked = {name: self._asked(dataset, config.datasets[name]) for name, dataset in datasets.items()}
+        datasets = {name: self._dataset(name, section) for name, section in self._sections.items()}
+        asked = {name: self._asked(dataset, self._sections[name]) for name, dataset in datasets.items()}
         models = {each.name: _with_cache(each, cache) for each in resolve_models(self._settings, self._resolver)}
         cells = [cell for name, dataset in datasets.items() for cell in self._cells(dataset, asked[name], models)]
         for kind, names in (("dataset", datasets), ("model", models)):
@@ -104,19 +111,32 @@ class _Builder:
         notes: list[str] = []
         with located(f"datasets.{name}"):
             items, skipped = load_items(section, config.seed, self._resolver, notes)
-            columns = cluster_column(section.resample_by, items), breakdown_columns(section.breakdowns, items)
+            resample_by, clusters = resampling(section.resample_by, items)
+            breakdowns = breakdown_columns(section.breakdowns, items)
         if all(item.page for item in items):
             scale = section.resize / max(items[0].width, items[0].height) if section.resize else 1
             design = replace(design, conditions=[each.at_dpi(section.page.dpi * scale) for each in design.conditions])
-        storage = section.shard_size or config.shard_size, config.keep_images
-        return Dataset(name, items, design, *storage, section.cleaning, skipped, notes, *columns)
+        return Dataset(
+            name,
+            items,
+            design,
+            shard_size=section.shard_size or config.shard_size,
+            keep_images=config.keep_images,
+            cleaning=section.cleaning,
+            skipped=skipped,
+            notes=notes,
+            resample_by=resample_by,
+            clusters=clusters,
+            breakdowns=breakdowns,
+        )
 
     def _asked(self, dataset: Dataset, section: DatasetConfig) -> list[tuple[Task, list[Prompt], list[MetricSpec]]]:
         """Each task of a dataset that some model is given, with its prompts and metrics."""
         place = f"datasets.{dataset.name}"
         with located(place):
             tasks = task_settings.tasks_for(self._named_tasks[dataset.name], dataset.items)
-            texts = prompt_texts(section.prompts, tasks)
+            texts = prompt_texts(section.prompts, [self._with_standard_prompt(task, section) for task in tasks])
+            _check_templates(texts, dataset)
             with located("metrics"):
                 own_metrics = task_settings.metrics_by_task(section.metrics, tasks)
         with located(f"{place}.decoding"):
@@ -129,10 +149,19 @@ class _Builder:
                 decoding = task_settings.task_decoding(task, self._config.decoding, section.decoding)
             if any(task.name in (settings.tasks or self._tasks) for settings in self._settings.values()):
                 with located(f"{place}.metrics" if task.name in own_metrics else f"metrics.{task.name}"):
-                    specs = self._metrics(task, own_metrics.get(task.name, self._config.metrics.get(task.name)))
-                    task_settings.check_truth_of_metrics(task, specs, dataset.items)
+                    written = own_metrics.get(task.name, self._config.metrics.get(task.name))
+                    if written is None or (section.circular and task.name == "vqa" and task.name not in own_metrics):
+                        written = task_settings.default_metrics(task, dataset.items)
+                    specs = self._metrics(task, written)
+                    task_settings.check_truth_of_metrics(task, specs, dataset.items, dataset.notes)
                 asked.append((task, [Prompt(name, text, decoding) for name, text in texts[task.name].items()], specs))
         return asked
+
+    def _with_standard_prompt(self, task: Task, section: DatasetConfig) -> Task:
+        if not section.benchmark or task.name != "vqa":
+            return task
+        standard = {STANDARD_PROMPT: find_benchmark(section.benchmark, self._resolver).prompt}
+        return replace(task, prompts={**standard, **task.prompts})
 
     def _metrics(self, task: Task, written: object) -> list[MetricSpec]:
         def tokenizer() -> str:
@@ -158,6 +187,14 @@ class _Builder:
                             f"datasets.{dataset.name}: it has more than the limit of {MOST_CELLS:,} cells"
                         )
         return cells
+
+
+def _check_templates(texts: Mapping[str, Mapping[str, str]], dataset: Dataset) -> None:
+    for name, text in ((name, text) for own in texts.values() for name, text in own.items() if is_template(text)):
+        with located(f"prompts.{name}"):
+            render(text, dataset.items[0])
+        if unsent := fields_left_out(text, dataset.items):
+            dataset.notes.append(f"the prompt {name} leaves out the items' {' and '.join(unsent)}")
 
 
 def _checked_cache(folder: Path, layout: Layout) -> Path:
@@ -188,6 +225,10 @@ def _prompt_for(settings: ModelSettings, dataset: Dataset, task: Task, prompt: P
     settings.check(task.like or task.name, prompt.decoding)
     if not settings.takes_prompt and any(map(task.question, dataset.items)):
         raise MurkbenchError("it takes no prompt, so it can't be told the questions. Set its `tasks`.")
+    if not settings.takes_several_images and (several := [item.id for item in dataset.items if item.others]):
+        raise MurkbenchError(
+            f"with no chat template it takes one image, and these items have more: {listing(several, 5)}"
+        )
     text = prompt.text if settings.takes_prompt else None
     return Prompt(prompt.name, text, prompt.decoding if settings.decodes else Decoding())
 

@@ -1,12 +1,13 @@
 """A cell of the grid, its requests' keys, and the names of its files. docs/keys.md lists what goes into each."""
 
 import functools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from murkbench.credentials import without_secrets
-from murkbench.datasets.items import Item
+from murkbench.datasets.items import IMAGE_PLACE, Item
 from murkbench.images import fitted_size
 from murkbench.metrics.base import MetricSpec
 from murkbench.metrics.resolution import kind_of
@@ -16,8 +17,13 @@ from murkbench.noises.conditions import BLANK, CLEAN, NONE, Condition
 from murkbench.noises.prompt_noises import PromptNoise
 from murkbench.store.keys import key_of, without_unset
 from murkbench.store.layout import folder_name
-from murkbench.study.dataset import Dataset, ImageShard, level_folder
+from murkbench.study.dataset import Dataset, level_folder
 from murkbench.tasks.base import Task
+from murkbench.tasks.templates import is_template
+
+_ANY_TEMPLATE = "{{ template }}"
+# An image's place, which no noise may touch, or the words up to the next.
+_BETWEEN_IMAGES = re.compile(rf"({IMAGE_PLACE.pattern})|(?:(?!{IMAGE_PLACE.pattern}).)+", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ class Wording(NamedTuple):
     blind: bool
     # The noise, its seed and the prompt that it works on.
     noisy: tuple[PromptNoise, int, str] | None
+    template: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +115,8 @@ class Cell:
             {
                 "condition": self.condition.identity,
                 "model": self.model.identity,
-                "prompt": self.prompt.text,
+                # A template counts by the text that it gives each item.
+                "prompt": _ANY_TEMPLATE if is_template(self.prompt.text) else self.prompt.text,
                 "decoding": self.prompt.decoding.identity,
                 "seed": self.seed if self.prompt.decoding.sampled else None,
             }
@@ -142,7 +150,9 @@ class Cell:
         prompt = self.prompt
         blind = self.condition.noise == BLANK and not prompt.decoding.sampled
         noisy = (prompt.noise, self.seed, prompt.text or "") if prompt.noise else None
-        return Wording(self.task.name, prompt.text is not None, blind, noisy)
+        return Wording(
+            self.task.name, prompt.text is not None, blind, noisy, prompt.text if is_template(prompt.text) else None
+        )
 
     @property
     def requests(self) -> list[str]:
@@ -153,7 +163,8 @@ class Cell:
         """The prompt that is sent with an item."""
         text = self.task.full_prompt(item, self.prompt.text)
         if text and self.prompt.noise:
-            return self.prompt.noise.apply(text, self.seed, item.digest)
+            noisy = functools.partial(self._noisy, self.prompt.noise, item)
+            return _BETWEEN_IMAGES.sub(lambda match: match[1] or noisy(match[0]), text) if item.placed else noisy(text)
         return text
 
     @functools.cached_property
@@ -188,11 +199,19 @@ class Cell:
 
         return self.dataset.remember((self.wording, rows), hashed)
 
+    def _noisy(self, noise: PromptNoise, item: Item, text: str) -> str:
+        return noise.apply(text, self.seed, item.digest)
+
     def _request(self, item: Item) -> str:
-        name = item.digest
+        names = [picture.digest for picture in item.pictures]
         if self.wording.blind:
-            name = key_of(BLANK, fitted_size(item.width, item.height, self.condition.resize))
-        if self.wording.prompted and (question := self.task.question(item)):
+            names = [
+                key_of(BLANK, fitted_size(each.width, each.height, self.condition.resize)) for each in item.pictures
+            ]
+        name = key_of(names, item.placed) if item.others or item.placed else names[0]
+        if self.wording.template:
+            name = key_of(name, self.task.full_prompt(item, self.prompt.text))
+        elif self.wording.prompted and (question := self.task.question(item)):
             name = key_of(name, question)
         # Named by the outcome, so that two levels that give the same words are one request.
         if self.prompt.noise and (sent := self.words(item)) != self.task.full_prompt(item, self.prompt.text):
@@ -207,15 +226,17 @@ class Cell:
     def _truth_key(self, spec: MetricSpec) -> str:
         """The key of all that a metric can see of the items."""
         dataset, task = self.dataset, self.task
-        if spec.own or task.origin:
+        if spec.own or task.origin or kind_of(spec).reads_whole_items:
             return dataset.remember("whole items", lambda: key_of(list(map(_whole, dataset.items))))
         truth = dataset.remember(("truth", task.name), lambda: key_of(list(map(task.truth, dataset.items))))
         # A blank cell's requests say nothing of the clean images.
-        return key_of(truth, dataset.images_key(range(len(dataset.items)))) if kind_of(spec).needs_images else truth
+        if kind_of(spec).needs_images:
+            return key_of(truth, dataset.remember("digests", lambda: key_of([item.digest for item in dataset.items])))
+        return truth
 
 
 def _whole(item: Item) -> list[object]:
-    texts = [item.references, item.text, item.answers, item.choices, item.question]
+    texts = [item.references, item.text, item.answers, item.choices, item.question, item.hint, item.unit]
     # As text, since a table's column may hold NaN.
     return [item.id, item.image, item.digest, item.split, *texts, repr(sorted(item.metadata.items()))]
 
@@ -239,7 +260,3 @@ class Shard:
     @property
     def ids(self) -> list[str]:
         return [self.cell.dataset.items[row].id for row in self.rows]
-
-    @property
-    def images(self) -> ImageShard:
-        return self.cell.dataset.image_shard(self.cell.condition, self.number)

@@ -12,13 +12,14 @@ from murkbench.datasets.text import read_text
 from murkbench.errors import located
 from murkbench.noises.definitions import NoiseDefinition
 from murkbench.pages.exercise import PageLayout
-from murkbench.settings import Integer, OneOrMore, Settings, parse_yaml, validate
+from murkbench.settings import Integer, OneOrMore, Padded, Settings, parse_yaml, validate
 from murkbench.shipped import DEMO
 from murkbench.store.layout import Layout
 from murkbench.study.cluster import ClusterConfig
 
 _MOST_BYTES = 1_000_000
 AtLeastOne = Annotated[Integer, Field(ge=1)]
+AnswersAre = Literal["text", "index_from_0", "index_from_1"]
 
 
 class QuestionPart(Settings):
@@ -43,7 +44,12 @@ def _as_parts(value: Any) -> Any:
     return value and [{"file": part} if isinstance(part, str) else part for part in parts]
 
 
+def _as_written(ids: Any) -> Any:
+    return [each.written if isinstance(each, Padded) else each for each in ids] if isinstance(ids, list) else ids
+
+
 class DatasetConfig(Settings):
+    benchmark: str | None = None
     annotations: str | None = None
     questions: Annotated[list[QuestionPart] | None, BeforeValidator(_as_parts)] = None
     page: PageLayout = Field(default_factory=PageLayout)
@@ -51,9 +57,15 @@ class DatasetConfig(Settings):
     revision: str | None = None
     images: str | None = None
     format: str | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, str | list[str]] = {}
+    ignore_columns: Annotated[list[str], OneOrMore] = []
+    answers_are: AnswersAre | None = None
+    subset: str | None = None
+    image_subset: str | None = None
     split: str | None = None
-    ids: list[str] | str | None = None
+    ids: Annotated[list[str] | str | None, BeforeValidator(_as_written)] = None
+    circular: bool = False
+    pairs: bool = False
     limit: AtLeastOne | None = None
     max_references: AtLeastOne | None = None
     skip_unreadable: bool = False
@@ -71,19 +83,25 @@ class DatasetConfig(Settings):
     # Settings for every task, and under a task's name settings for that one.
     decoding: dict[str, Any] = {}
     cleaning: str = "default"
-    # Columns of the items. By default: `passage`, and every column with a few values.
+    # Columns of the items. By default: `passage` and the image, and every column with a few values.
     resample_by: str | None = None
     breakdowns: Annotated[list[str] | None, OneOrMore] = None
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if sum(map(bool, (self.annotations, self.hub, self.questions))) != 1:
-            raise ValueError("give one source: `annotations`, `questions` or `hub` (a Hugging Face dataset)")
-        for key in self.model_fields_set & ({"format", "max_references"} if self.questions else {"page"}):
+        # Beside `questions`, `annotations` holds their answers.
+        sources = bool(self.annotations or self.questions) + bool(self.hub)
+        if sources > 1 or not (sources or self.benchmark):
+            raise ValueError(
+                "give one source: `benchmark`, `annotations`, `questions` or `hub` (a Hugging Face dataset)"
+            )
+        if self.circular and self.pairs:
+            raise ValueError("set either `circular` or `pairs`")
+        for key in self.model_fields_set & ({"max_references"} if self.questions else {"page"}):
             raise ValueError(f"`{key}` does nothing {'with' if self.questions else 'without'} `questions`")
         if self.resize and self.page.crop:
             raise ValueError("`resize` would print each cropped page at another scale. Set `page.dpi` instead.")
-        if self.revision and not self.hub:
+        if self.revision and (self.annotations or self.questions):
             raise ValueError("`revision` goes with `hub`")
         return self
 

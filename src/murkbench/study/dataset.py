@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -33,7 +33,7 @@ class Design:
 
 @dataclass(frozen=True)
 class ImageShard:
-    """Some items under one condition, with all that is needed to degrade them. Two are equal if their files are."""
+    """Some images under one condition, with all that it takes to degrade them. Its name identifies it."""
 
     # The names of its file, and of the zip that holds the originals with no file of their own.
     name: str
@@ -56,7 +56,9 @@ class Dataset:
     cleaning: str
     skipped: int
     notes: list[str]
+    # What the items of a cluster have in common, and each item's cluster.
     resample_by: str | None
+    clusters: list[int] = field(repr=False)
     breakdowns: list[str]
     _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -78,6 +80,33 @@ class Dataset:
     def rows(self, shard: int) -> range:
         return range(len(self.items))[shard * self.shard_size : (shard + 1) * self.shard_size]
 
+    @functools.cached_property
+    def images(self) -> list[Item]:
+        """Each different image once, in the order that the items first show them."""
+        distinct: dict[str, Item] = {}
+        for picture in self.pictures:
+            distinct.setdefault(picture.digest, picture)
+        return list(distinct.values())
+
+    @property
+    def pictures(self) -> list[Item]:
+        return [picture for item in self.items for picture in item.pictures]
+
+    @property
+    def image_shards(self) -> range:
+        return range(-(-len(self.images) // self.shard_size))
+
+    def image_places(self, row: int) -> list[int]:
+        """Where among `images` an item's own are."""
+        places = self.remember("places", lambda: {image.digest: place for place, image in enumerate(self.images)})
+        return [places[picture.digest] for picture in self.items[row].pictures]
+
+    def image_shards_of(self, rows: Sequence[int]) -> set[int]:
+        def find() -> set[int]:
+            return {place // self.shard_size for row in rows for place in self.image_places(row)}
+
+        return self.remember(("image shards", rows), find) if isinstance(rows, range) else find()
+
     def stores(self, condition: Condition) -> bool:
         """Whether a condition's images are stored before a model is asked about them."""
         return self.keep_images or condition.costly
@@ -85,12 +114,12 @@ class Dataset:
     @functools.cached_property
     def pack(self) -> str | None:
         """The name of the zip of its embedded images and typeset pages, if it has any."""
-        digests = sorted({item.digest for item in self.items if needs_pack(item)})
+        digests = sorted({item.digest for item in self.pictures if needs_pack(item)})
         return f"datasets/{folder_name(self.name)}/{key_of(digests)}.zip" if digests else None
 
     def image_shard(self, condition: Condition, shard: int) -> ImageShard:
-        rows = self.rows(shard)
-        items = self.remember(("items", rows), lambda: self.items[rows.start : rows.stop])
+        rows = range(len(self.images))[shard * self.shard_size : (shard + 1) * self.shard_size]
+        items = self.remember(("items", rows), lambda: self.images[rows.start : rows.stop])
         name = f"degraded/{self.folder(condition)}/{key_of(condition.key, self.images_key(rows))}.parquet"
         return ImageShard(name, self.pack, self.name, condition, items)
 
@@ -101,13 +130,13 @@ class Dataset:
 
     @functools.cached_property
     def sample(self) -> range:
-        """The rows that strength is measured on: the first, and fewer of them where they are as large as pages."""
-        areas = itertools.accumulate(item.width * item.height for item in self.items[:SAMPLE_SIZE])
+        """The images that strength is measured on: the first, and fewer of them where they are as large as pages."""
+        areas = itertools.accumulate(item.width * item.height for item in self.images[:SAMPLE_SIZE])
         return range(max(1, sum(area <= SAMPLE_PIXELS for area in areas)))
 
     def images_key(self, rows: range) -> str:
         def hashed() -> str:
-            return key_of([(self.items[row].id, self.items[row].digest) for row in rows])
+            return key_of([(self.images[row].id, self.images[row].digest) for row in rows])
 
         return self.remember(("images", rows), hashed)
 

@@ -117,7 +117,7 @@ def _used(grid: Grid) -> Iterator[str]:
         for condition in dataset.conditions:
             yield dataset.strength(condition)
             if dataset.stores(condition):
-                yield from (dataset.image_shard(condition, shard).name for shard in dataset.shards)
+                yield from (dataset.image_shard(condition, shard).name for shard in dataset.image_shards)
 
 
 def delete(paths: Iterable[Path], root: Path) -> None:

@@ -58,10 +58,10 @@ def _shown_of_metric(spec: MetricSpec) -> object:
 
 
 def _shown_of_dataset(dataset: Dataset) -> object:
-    columns = [dataset.resample_by, *dataset.breakdowns]
     return (
         (dataset.skipped, dataset.notes, list(dataset.design.factors.items()), dataset.design.factor_order),
-        [(column, [item.column(column) for item in dataset.items]) for column in columns],
+        [(column, [item.column(column) for item in dataset.items]) for column in dataset.breakdowns],
+        (dataset.resample_by, dataset.clusters),
         [(item.text, item.question, item.digest) for item in dataset.items],
     )
 

@@ -9,7 +9,7 @@ from murkbench.metrics.resolution import preflight
 from murkbench.study.answers import Answers
 from murkbench.study.cell import Cell, Shard
 from murkbench.study.dataset import ImageShard
-from murkbench.study.grid import Grid
+from murkbench.study.grid import Grid, condition_of
 from murkbench.study.inventory import Inventory
 
 
@@ -80,8 +80,12 @@ class Plan:
 
     def images_to_store(self, batches: Iterable[Batch]) -> list[ImageShard]:
         """The degraded shards that these batches read, and that have to be stored first."""
-        shards = (batch.shard for batch in batches)
-        kept = dict.fromkeys(shard.images for shard in shards if shard.cell.dataset.stores(shard.cell.condition))
+        kept: dict[ImageShard, None] = {}
+        for own in group_by(batches, lambda batch: condition_of(batch.shard.cell)).values():
+            dataset, condition = own[0].shard.cell.dataset, own[0].shard.cell.condition
+            if dataset.stores(condition):
+                numbers = set().union(*(dataset.image_shards_of(batch.rows) for batch in own))
+                kept |= dict.fromkeys(dataset.image_shard(condition, number) for number in sorted(numbers))
         return [images for images in kept if not self.inventory.has(images.name)]
 
     def check_metrics(self) -> None:

@@ -14,6 +14,7 @@ from murkbench.noises.definitions import shipped_definitions
 from murkbench.noises.prompt_noises import PROMPT_NOISES
 from murkbench.noises.registry import built_in_noises
 from murkbench.noises.restorations import RESTORATIONS
+from murkbench.study.benchmarks import built_in_benchmarks
 from murkbench.study.config import StudyConfig
 from murkbench.tasks import METRIC_NAMES, TASKS
 from murkbench.tasks.own import OwnTaskSettings
@@ -48,6 +49,8 @@ def config_schema() -> Schema:
     part = {"anyOf": [{"type": "string"}, _reference("QuestionPart")]}
     dataset |= {
         "questions": _one_or_more(part),
+        "benchmark": {"type": "string", "examples": list(built_in_benchmarks())},
+        "ignore_columns": _one_or_more({"type": "string"}),
         "breakdowns": _one_or_more({"type": ["string", "number"]}),
         "tasks": _entries(TASKS, _reference("OwnTaskSettings")),
         "metrics": _entries(METRIC_NAMES, {"anyOf": [_section(built_in_options | own_metric), _reference("Metrics")]}),

@@ -1,22 +1,27 @@
 """From a dataset's section of the config to its inspected items."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from murkbench.datasets.annotations import FORMATS, read_annotations
+from murkbench.datasets.annotations import FORMATS, Kind, read_dataset
 from murkbench.datasets.inspection import inspect_images, typeset_item
 from murkbench.datasets.items import Item, Reading, refuse_repeated_ids
-from murkbench.datasets.questions import read_questions, with_exercise
+from murkbench.datasets.questions import with_exercise
 from murkbench.datasets.records import read_with
 from murkbench.datasets.selection import in_seeded_order, read_ids, with_ids
+from murkbench.datasets.subsets import choose_files, data_files, subset_of
+from murkbench.datasets.tables import Options
+from murkbench.datasets.units import first_units, in_pairs, whole_units, with_rotations
 from murkbench.errors import MurkbenchError, located
 from murkbench.pages.generator import generate
 from murkbench.pages.pieces import TypesetError
 from murkbench.plugins.registry import READERS
+from murkbench.settings import named_entries
 from murkbench.store import hub
 from murkbench.store.resolver import Resolver
+from murkbench.study.benchmarks import find_benchmark
 from murkbench.study.config import DatasetConfig, QuestionPart
 
 
@@ -28,51 +33,91 @@ def load_items(config: DatasetConfig, seed: int, resolver: Resolver, notes: list
             refuse_repeated_ids(items)
         source = next((resolver.path(part.file) for part in config.questions if part.file), resolver.base)
     else:
-        source = _source(config, resolver)
-        reading = read_source(source, config.format, config.split, config.columns, resolver)
+        source, config = _source(config, resolver, notes)
+        reading = read_source(source, config, resolver)
         items = reading.items
         notes += reading.notes
     with located("images"):
         folder = resolver.path(config.images) if config.images else source if source.is_dir() else source.parent
+    items = in_units(items, config)
     if config.ids is not None:
         with located("ids"):
-            items = with_ids(items, read_ids(resolver.path(config.ids)) if isinstance(config.ids, str) else config.ids)
-    items = in_seeded_order(items, seed)[: config.limit]
-    items = [replace(item, references=item.references[: config.max_references]) for item in items]
+            ids = read_ids(resolver.path(config.ids)) if isinstance(config.ids, str) else config.ids
+            items = whole_units(with_ids(items, ids), items)
+    items = first_units(in_seeded_order(items, seed), config.limit)
+    if config.max_references:
+        items = [replace(item, references=item.references[: config.max_references]) for item in items]
     readable = inspect_images(items, folder, resolver.manifest, config.skip_unreadable, notes, config.page)
+    if len(readable) < len(items):
+        lost = {item.id for item in items} - {item.id for item in readable}
+        broken = {item.unit for item in items if item.unit and item.id in lost}
+        readable = [item for item in readable if item.unit not in broken]
     return readable, len(items) - len(readable)
 
 
-def read_source(
-    path: Path, format: str | None, split: str | None, columns: Mapping[str, str], resolver: Resolver
-) -> Reading:
-    """Read an annotation file in a built-in format, or with the reader that `format` names."""
-    if format is None or format in FORMATS:
-        return read_annotations(path, format, split, columns, resolver.manifest)
-    reader = READERS.find(format, resolver, FORMATS)
-    if columns:
-        raise MurkbenchError("`columns` does nothing with a reader of your own, which names the fields itself")
-    return read_with(reader, path, split)
+def in_units(items: list[Item], config: DatasetConfig) -> list[Item]:
+    if config.circular:
+        with located("circular"):
+            return with_rotations(items)
+    return in_pairs(items) if config.pairs else items
 
 
-def _source(config: DatasetConfig, resolver: Resolver) -> Path:
-    if config.hub:
-        with located("hub"):
-            return hub.download_split(config.hub, resolver.commit(config.hub, config.revision, "dataset"), config.split)
-    with located("annotations"):
-        return resolver.path(str(config.annotations))
+def read_source(path: Path, config: DatasetConfig, resolver: Resolver) -> Reading:
+    """Read a file in a built-in format, or with the reader that `format` names."""
+    if config.format is not None and config.format not in FORMATS:
+        reader = READERS.find(config.format, resolver, FORMATS)
+        if config.columns:
+            raise MurkbenchError("`columns` does nothing with a reader of your own, which names the fields itself")
+        return read_with(reader, path, config.split)
+    shared = ("format", "subset", "split", "columns", "ignore_columns", "answers_are", "pairs")
+    options = Options(**{key: getattr(config, key) for key in shared}, published=bool(config.benchmark))
+    answers = resolver.path(config.annotations) if config.questions and config.annotations else None
+    reading = read_dataset(path, options, resolver.manifest, _kind(config), answers, config.image_subset)
+    if config.benchmark:
+        with located(path):
+            find_benchmark(config.benchmark, resolver).check_columns(reading, config.columns)
+    return reading
+
+
+def _kind(config: DatasetConfig) -> Kind | None:
+    """What the config says that its file holds, if it says."""
+    tasks: Collection[str] = {name for name, _ in named_entries(config.tasks or [])}
+    if "caption" in tasks or "references" in config.columns:
+        return "captions"
+    return "questions" if config.questions or {"ocr", "vqa"}.intersection(tasks) else None
+
+
+def _source(config: DatasetConfig, resolver: Resolver, notes: list[str]) -> tuple[Path, DatasetConfig]:
+    """The file or folder to read, and the config to read it with."""
+    if not config.hub:
+        with located("annotations"):
+            return resolver.path(str(config.annotations)), config
+    with located(f"hub: {config.hub}"):
+        commit = resolver.commit(config.hub, config.revision, "dataset")
+        if not (names := data_files(hub.list_dataset_files(config.hub, commit))):
+            raise MurkbenchError(
+                "it has no Parquet files. The hub may have made some: `revision: refs/convert/parquet`"
+            )
+        wanted = choose_files(names, config.subset, config.split, notes)[0]
+        if config.image_subset:
+            wanted += choose_files(names, config.image_subset, config.split, [])[0]
+        # The hub's cache may hold other subsets too, from other studies.
+        return hub.download_files(config.hub, commit, wanted), config.model_copy(
+            update={"subset": subset_of(wanted[0])}
+        )
 
 
 def _part_items(
     part: QuestionPart, config: DatasetConfig, seed: int, resolver: Resolver, notes: list[str]
 ) -> list[Item]:
     if part.file:
-        reading = read_questions(resolver.path(part.file), config.split, config.columns)
+        reading = read_source(resolver.path(part.file), config, resolver)
         notes += reading.notes
-        wanted = {None: ("yes", "no", None), True: ("yes",), False: ("no",)}[part.figure]
-        items = in_seeded_order([item for item in reading.items if item.metadata.get("figure") in wanted], seed)
+        items = reading.items
+        if part.figure is not None:
+            items = [item for item in items if item.metadata.get("figure") == ("yes" if part.figure else "no")]
         if part.count:
-            items = _first_usable(items, part.count, config, resolver, notes)
+            items = _first_usable(in_seeded_order(items, seed), part.count, config, resolver, notes)
         if len(items) < (part.count or 1):
             raise MurkbenchError(
                 f"{part.file} has {len(items)} such questions that fit the page, and {part.count or 1} are wanted"
@@ -80,8 +125,7 @@ def _part_items(
     else:
         tasks = islice(generate(seed, part.generate == "multiple_choice", bool(part.figure)), part.count)
         items = [with_exercise(Item(name, "", answers=(answer,)), exercise) for name, exercise, answer in tasks]
-    group = {"group": part.group} if part.group else {}
-    return [replace(item, metadata=item.metadata | group) for item in items]
+    return [replace(item, metadata=item.metadata | {"group": part.group}) for item in items] if part.group else items
 
 
 def _first_usable(
@@ -94,7 +138,8 @@ def _first_usable(
         if len(usable) == count:
             break
         try:
-            usable.append(typeset_item(item, config.page, resolver.manifest))
+            typeset_item(item, config.page, resolver.manifest)
+            usable.append(item)
         except TypesetError as error:
             passed_over.append(f"{item.id} ({error})")
     if passed_over:

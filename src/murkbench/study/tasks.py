@@ -6,6 +6,7 @@ from typing import Any
 from murkbench.datasets.items import Item, listing
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.metrics.base import MetricSpec
+from murkbench.metrics.official import PEOPLE
 from murkbench.metrics.resolution import Choice, choose_metrics, is_own_function
 from murkbench.models.requests import Decoding
 from murkbench.settings import named_entries, validate
@@ -28,7 +29,7 @@ def tasks_for(named: list[Task], items: list[Item]) -> list[Task]:
     with located("tasks"):
         tasks = named or [task for task in TASKS.values() if any(map(task.truth, items))]
         if not tasks:
-            raise MurkbenchError("its items have no text and no answers to judge a response by")
+            raise MurkbenchError("its items have no text and no answers to judge a response by. `columns` names them.")
         for task in tasks:
             _require_truth(task, items)
     return tasks
@@ -39,11 +40,31 @@ def _require_truth(task: Task, items: list[Item]) -> None:
         raise MurkbenchError(f"{len(lacking):,} item(s) have no {task.truth_name} for {task.name}: {listing(lacking)}")
 
 
-def check_truth_of_metrics(task: Task, specs: list[MetricSpec], items: list[Item]) -> None:
-    """A built-in metric reads its own task's truth, whatever a task of the user's takes for the truth."""
-    if task.like and (built_in := [spec.name for spec in specs if spec.built_in]):
-        with located(built_in[0]):
-            _require_truth(TASKS[task.like], items)
+def check_truth_of_metrics(task: Task, specs: list[MetricSpec], items: list[Item], notes: list[str]) -> None:
+    """Refuse items that a built-in metric can't score. It reads its own task's truth, also in a task of the user's."""
+    for spec in specs:
+        if spec.built_in:
+            with located(spec.name):
+                if task.like:
+                    _require_truth(TASKS[task.like], items)
+                spec.built_in.check_items(items)
+    names = [spec.name for spec in specs]
+    if "accuracy" in names and "vqa_accuracy" not in names and _has_votes(items):
+        notes.append(
+            "`accuracy` gives full marks for any one of ten people's answers. The usual score is `vqa_accuracy`."
+        )
+
+
+def default_metrics(task: Task, items: list[Item]) -> list[str]:
+    """The task's, unless its items call for another."""
+    if task.name == "vqa" and any(item.choices and item.unit for item in items):
+        return ["circular_accuracy"]
+    return ["vqa_accuracy"] if task.name == "vqa" and _has_votes(items) else list(task.default_metrics)
+
+
+def _has_votes(items: list[Item]) -> bool:
+    """Whether most items have ten people's answers, and not a list of answers that are each right."""
+    return 2 * sum(len(item.answers) >= PEOPLE for item in items) > len(items)
 
 
 def task_metrics(task: Task, written: object, resolver: Resolver) -> list[Choice | MetricSpec]:

@@ -8,6 +8,7 @@ from typing import Any
 from murkbench.datasets.items import Item
 from murkbench.datasets.text import Record
 from murkbench.metrics.base import Metric, MetricSpec
+from murkbench.tasks.templates import is_template, render
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,8 @@ class Task:
         return next(metric for metric in self.metrics if metric.name == name)
 
     def full_prompt(self, item: Item, prompt: str | None) -> str | None:
+        if prompt and is_template(prompt):
+            return render(prompt, item)
         return prompt and "\n\n".join(filter(None, [self.question(item), prompt]))
 
     def clean(self, cleaning: str, text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from murkbench.datasets.caption_tables import caption_list
+from murkbench.datasets.cells import caption_list
 from murkbench.datasets.columns import Columns
 from murkbench.datasets.items import Item
 from murkbench.datasets.text import Record

@@ -1,29 +1,35 @@
 """Answering a question: the one on the page, or one about the image that goes into the prompt."""
 
+from murkbench.datasets.cells import plain_columns
+from murkbench.datasets.choices import LETTERS, read_answers, read_choices
 from murkbench.datasets.items import Item
-from murkbench.datasets.questions import LETTERS, read_answers, read_choices
-from murkbench.datasets.text import Record
+from murkbench.datasets.text import Record, scalar_text
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.accuracy import Accuracy
+from murkbench.metrics.grouped import CircularAccuracy, Mme, Pope
+from murkbench.metrics.official import Anls, Containment, ExactMatch, RelaxedAccuracy, VqaAccuracy
 from murkbench.tasks.base import Task, without_thinking
 
 
 def _question(item: Item) -> str:
     options = [f"{letter}) {choice}" for letter, choice in zip(LETTERS, item.choices, strict=False)]
-    return "\n".join([item.question, *options]) if item.question else ""
+    return "\n".join([*filter(None, [item.hint]), item.question, *options]) if item.question else item.hint
 
 
 def _shown_truth(item: Item) -> list[str]:
     options = dict(zip(LETTERS, item.choices, strict=False))
     answers = [f"{answer}) {options[answer]}" if answer in options else answer for answer in item.answers]
-    return [text for text in (item.question or item.text, f"Answer: {' or '.join(answers)}") if text]
+    return [text for text in (item.question or item.text, f"Answer: {' or '.join(dict.fromkeys(answers))}") if text]
 
 
-def _read_item(item_id: str, record: Record) -> Item:
-    choices = read_choices(record.fields.get("choices"))
-    if not (answers := read_answers(record.fields.get("answer"), choices)):
+def read_question(item_id: str, record: Record, answers_are: str | None = None, published: bool = False) -> Item:
+    """The item of one line given to `murkbench score`. Its other fields, such as `category`, are kept."""
+    fields = record.fields
+    choices = read_choices(fields.get("choices"))
+    if not (answers := read_answers(fields.get("answer", fields.get("answers")), choices, answers_are, published)):
         raise MurkbenchError("it has no `answer`")
-    return Item(item_id, "", choices=choices, answers=answers)
+    metadata = plain_columns(fields, [name for name in fields if name not in ("id", "prediction", "answer", "image")])
+    return Item(item_id, scalar_text(fields.get("image")), choices=choices, answers=answers, metadata=metadata)
 
 
 VQA = Task(
@@ -38,13 +44,16 @@ VQA = Task(
     cleanings={"default": without_thinking, "none": str},
     cleaning_version=1,
     cleaning_elsewhere="default",
-    metrics=(Accuracy,),
+    metrics=(Accuracy, VqaAccuracy, Anls, RelaxedAccuracy, ExactMatch, Containment, Pope, Mme, CircularAccuracy),
     default_metrics=("accuracy",),
-    lead_metrics=("accuracy",),
+    lead_metrics=(
+        *("vqa_accuracy", "anls", "relaxed_accuracy", "exact_match", "containment"),
+        *("f1", "mme_perception", "circular_accuracy", "accuracy"),
+    ),
     truth=lambda item: (item.answers, item.choices) if item.answers else None,
     truth_name="answer",
     shown_truth=_shown_truth,
-    read_item=_read_item,
+    read_item=read_question,
     question=_question,
     listed_truth=lambda item: item.answers,
 )

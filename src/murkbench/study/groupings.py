@@ -1,22 +1,30 @@
 """Which columns of a dataset's items group them: for resampling, and for breakdowns."""
 
 from murkbench.datasets.items import Item
+from murkbench.datasets.units import clusters_of
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.noises.conditions import NONE
 
 _MOST_VALUES_UNASKED = 12
 _MOST_VALUES = 200
+_IMAGE = "image"
 # Columns of the published formats that say nothing of an image's content.
 _NO_BREAKDOWN = {"passage", "license", "height", "width"}
 
 
-def cluster_column(written: str | None, items: list[Item]) -> str | None:
+def resampling(written: str | None, items: list[Item]) -> tuple[str | None, list[int]]:
+    """What the items that are resampled together have in common, if any are, and each item's cluster."""
     columns = _columns(items)
+    if written not in (None, NONE, _IMAGE, *columns):
+        raise unknown("column for `resample_by`", written, [*columns, _IMAGE, NONE])
     if written is None:
-        return "passage" if "passage" in columns else None
-    if written not in (NONE, *columns):
-        raise unknown("column for `resample_by`", written, [*columns, NONE])
-    return None if written == NONE else written
+        column, by_image = "passage" if "passage" in columns else None, any(item.question for item in items)
+    else:
+        column, by_image = written if written in columns else None, written == _IMAGE and written not in columns
+    clusters = clusters_of(items, column, by_image)
+    if len(set(clusters)) == len(items):
+        return None, clusters
+    return " or ".join(filter(None, [column, _IMAGE if by_image else None])) or "question", clusters
 
 
 def breakdown_columns(written: list[str] | None, items: list[Item]) -> list[str]:

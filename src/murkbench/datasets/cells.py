@@ -1,0 +1,32 @@
+"""What a row's cells hold: captions, image names and plain values."""
+
+from collections.abc import Mapping
+
+from murkbench.datasets.text import scalar_text, text_list
+from murkbench.errors import MurkbenchError
+
+
+def caption_list(value: object) -> list[str]:
+    """One caption or several, in a list or in a list that a dataframe wrote out as text."""
+    value = text_list(value)
+    captions = []
+    for caption in value if isinstance(value, list) else [value]:
+        if isinstance(caption, dict):
+            caption = caption.get("raw", caption.get("caption", caption))
+        if caption is not None and not isinstance(caption, str):
+            raise MurkbenchError(f"a caption must be text, not {caption!r:.60}")
+        captions.append((caption or "").strip())
+    return captions
+
+
+def image_names(fields: Mapping[str, object], columns: list[str]) -> list[str]:
+    """A row's images, in order. A column may hold a list of them."""
+    cells = (text_list(fields.get(column)) for column in columns)
+    return list(
+        filter(None, (scalar_text(name) for cell in cells for name in (cell if isinstance(cell, list) else [cell])))
+    )
+
+
+def plain_columns(fields: Mapping[str, object], names: list[str]) -> dict[str, str]:
+    values = {name: fields.get(name) for name in names}
+    return {name: scalar_text(value) for name, value in values.items() if isinstance(value, str | int | float)}

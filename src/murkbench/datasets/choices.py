@@ -1,0 +1,97 @@
+"""A question's options and answers, however a file writes them."""
+
+import json
+import re
+import string
+from typing import Any
+
+from murkbench.datasets.text import scalar_text, text_list
+from murkbench.errors import MurkbenchError
+
+LETTERS = string.ascii_uppercase
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})|-?\d{1,3}([.\s]\d{3})+,\d+|-?0,\d+")
+_FIRST_INDEX = {"index_from_0": 0, "index_from_1": 1}
+SAY_WHAT_ANSWERS_ARE = "Give letters, or set `answers_are` to text, index_from_0 or index_from_1."
+
+
+def read_choices(value: object) -> tuple[str, ...]:
+    """A list, a list written out as text, `a | b | c`, or {"A": …}. Letters before all the options are dropped."""
+    if isinstance(value, str) and value.strip():
+        if re.fullmatch(r"\s*\[[-\d\s.,]*\]\s*", value):
+            value = nested_json(value)
+        elif isinstance(value := text_list(value), str):
+            value = re.split(r"\s*[|\n]\s*", value.strip())
+    if isinstance(value, dict) and isinstance(value.get("text"), list):
+        value = value["text"]
+    if isinstance(value, dict) and "".join(sorted(map(str.upper, value))) == LETTERS[: len(value)]:
+        value = [value[letter] for letter in sorted(value, key=str.upper)]
+    if isinstance(value, list) and any(isinstance(choice, dict | list) for choice in value):
+        raise MurkbenchError(f"each option must be text, not {value!r:.60}")
+    if value not in (None, "") and not isinstance(value, list):
+        raise MurkbenchError(f"`choices` must be a list, not {value!r:.60}")
+    choices = [scalar_text(choice) for choice in value] if isinstance(value, list) else []
+    while choices and not choices[-1]:
+        choices.pop()
+    if len(choices) == 1 or len(choices) > len(LETTERS) or "" in choices:
+        raise MurkbenchError(f"expected 2 to 26 options, none blank, as a list or as `a | b`: {value!r:.80}")
+    # Some of AQuA's options carry their letter twice.
+    for _ in range(2):
+        labels = [re.match(rf"\(?{letter}(?:\)|[.:] )\s*", c) for letter, c in zip(LETTERS, choices, strict=False)]
+        if all(labels):
+            choices = [choice[label.end() :] for choice, label in zip(choices, labels, strict=True) if label]
+    return tuple(choices)
+
+
+def read_answers(
+    value: object, choices: tuple[str, ...], answers_are: str | None = None, published: bool = False
+) -> tuple[str, ...]:
+    """Every answer that is given, by one person or by several. With options, their letters."""
+    value = text_list(value)
+    listed = value if isinstance(value, list) else [value]
+    answers = tuple(filter(None, map(_answer_text, listed)))
+    if not choices:
+        # Among several people's answers it is one person's spelling.
+        if len(answers) == 1 and not published and _DECIMAL_COMMA.fullmatch(answers[0]):
+            raise MurkbenchError(f"write the answer {answers[0]} with a decimal point, or as `a or b` if it is two")
+        return answers
+    if answers_are is None and isinstance(value, int) and 0 <= value <= len(choices):
+        raise MurkbenchError(
+            f"the answer {value} could be an option's text, or its number from 0 or 1. {SAY_WHAT_ANSWERS_ARE}"
+        )
+    return tuple(_letter(answer, choices, _FIRST_INDEX.get(answers_are or "")) for answer in answers)
+
+
+def _answer_text(answer: object) -> str:
+    if isinstance(answer, dict) and (key := next((key for key in ("answer", "text") if key in answer), None)):
+        answer = answer[key]
+    if isinstance(answer, dict | list):
+        raise MurkbenchError(f"an answer must be text, or an object with `answer`, not {answer!r:.60}")
+    return scalar_text(answer)
+
+
+def _letter(answer: str, choices: tuple[str, ...], first_index: int | None) -> str:
+    letters = LETTERS[: len(choices)]
+    if first_index is not None and answer.isdecimal():
+        if int(answer) - first_index not in range(len(choices)):
+            raise MurkbenchError(f"the answer {answer} is no index from {first_index} of its {len(choices)} options")
+        return letters[int(answer) - first_index]
+    label = answer.strip("(). ").upper()
+    if len(label) == 1 and label in letters:
+        return label
+    by_text = [
+        letter for letter, choice in zip(letters, choices, strict=True) if choice.casefold() == answer.casefold()
+    ]
+    if not by_text:
+        raise MurkbenchError(
+            f"the answer {answer!r:.40} is neither a letter from A to {letters[-1]} nor an option's text"
+            + (f". {SAY_WHAT_ANSWERS_ARE}" if answer.isdecimal() else "")
+        )
+    return by_text[0]
+
+
+def nested_json(value: object) -> Any:
+    """A CSV cell holds a table or a chart as JSON."""
+    try:
+        return json.loads(value) if isinstance(value, str) and value.strip() else value
+    except ValueError:
+        raise MurkbenchError(f"expected JSON, not {value!r:.60}") from None

@@ -1,0 +1,121 @@
+"""Benchmarks' official rules that judge each answer alone. They read a reply as it stands, and extract nothing."""
+
+import string
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from murkbench.datasets.items import Item
+from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
+from murkbench.metrics.evalai import normalized_answer
+from murkbench.metrics.options import DECLINES
+
+PEOPLE = 10
+_AGREEING_PEOPLE = 3
+_ANLS_THRESHOLD = 0.5
+_RELAXED_TOLERANCE = 0.05
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+class OfficialMetric(Metric):
+    """Gives `unanswered` beside its score, since an official rule can't tell a refusal from a wrong answer."""
+
+    lower_is_better = ("unanswered",)
+    reads_whole_items = True
+
+
+class _ItemRule(OfficialMetric):
+    def statistics(self, predictions: Sequence[str]) -> Numbers:
+        rows = []
+        for text, item in zip(predictions, self.corpus.items, strict=True):
+            value = self.score(text.strip(), item)
+            rows.append([value, not value and (not text.strip() or bool(DECLINES.search(text)))])
+        return np.array(rows, float)
+
+    def score(self, reply: str, item: Item) -> float:
+        raise NotImplementedError
+
+
+class VqaAccuracy(_ItemRule):
+    """How many people gave the answer, over three, averaged over leaving each person out."""
+
+    name, definition = "vqa_accuracy", "evalai"
+    outputs = headline = columns = ("vqa_accuracy", "unanswered")
+    proportions = ("unanswered",)
+
+    def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
+        super().__init__(spec, corpus)
+        if few := sum(len(item.answers) < PEOPLE for item in corpus.items):
+            self.warnings.append(f"vqa_accuracy expects ten people's answers, and {few:,} item(s) have fewer")
+
+    def score(self, reply: str, item: Item) -> float:
+        given = normalized_answer(reply)
+        agreeing = [normalized_answer(answer) == given for answer in item.answers]
+        others = (sum(agreeing) - left_out for left_out in agreeing)
+        return sum(min(count, _AGREEING_PEOPLE) for count in others) / (_AGREEING_PEOPLE * len(agreeing))
+
+
+class Anls(_ItemRule):
+    """Average normalised Levenshtein similarity."""
+
+    name, definition = "anls", "docvqa"
+    outputs = headline = columns = ("anls", "unanswered")
+    proportions = ("unanswered",)
+
+    def score(self, reply: str, item: Item) -> float:
+        def similarity(answer: str) -> float:
+            distance = Levenshtein.distance(*(" ".join(text.lower().split()) for text in (answer, reply)))
+            return 1 - distance / max(len(answer), len(reply))
+
+        best = max(map(similarity, item.answers))
+        return best if best >= _ANLS_THRESHOLD else 0
+
+
+class RelaxedAccuracy(_ItemRule):
+    """A number within 5%, or else the same text but for case."""
+
+    name, definition = "relaxed_accuracy", "chartqa"
+    outputs = headline = columns = proportions = ("relaxed_accuracy", "unanswered")
+
+    def score(self, reply: str, item: Item) -> float:
+        def matches(answer: str) -> bool:
+            given, right = _as_number(reply), _as_number(answer)
+            if given is None or not right:
+                return reply.lower() == answer.lower()
+            return abs(given - right) / abs(right) <= _RELAXED_TOLERANCE
+
+        return any(map(matches, item.answers))
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        return float(text.rstrip("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+
+
+class ExactMatch(_ItemRule):
+    """The same text, but for case and punctuation."""
+
+    name, definition = "exact_match", "gqa"
+    outputs = headline = columns = proportions = ("exact_match", "unanswered")
+
+    def score(self, reply: str, item: Item) -> float:
+        given, *right = (text.lower().translate(_NO_PUNCTUATION) for text in (reply, *item.answers))
+        return bool(reply) and given in right
+
+
+class Containment(_ItemRule):
+    """An answer is somewhere in the reply."""
+
+    name, definition = "containment", "ocrbench"
+    outputs = headline = columns = proportions = ("containment", "unanswered")
+
+    def score(self, reply: str, item: Item) -> float:
+        def comparable(text: str) -> str:
+            line = text.replace("\n", " ")
+            # Handwritten maths, where case matters and spacing doesn't.
+            return line.replace(" ", "") if item.column("dataset") == "HME100k" else line.lower()
+
+        return any(comparable(answer) in comparable(reply) for answer in item.answers)
