@@ -5,9 +5,12 @@ dependencies:
   - openjdk=11
   - pip
   - pip:
+      - antlr4-python3-runtime==4.13.2
+      - cn2an==0.5.24
       - httpx==0.29.0
       - huggingface_hub==2.8.0
       - jiwer==4.0.0
+      - math-verify==0.9.0
       - nltk==3.10.4
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95
@@ -18,8 +21,11 @@ dependencies:
       - pydantic==2.14.4
       - pylatexenc==2.11
       - RapidFuzz==4.0.1
+      - regex==2026.12.23
       - ruamel.yaml==0.19.1
       - sentence-transformers==6.3.0
+      - sympy==1.14.0
+      - text2num==3.1.0
       - torch==2.14.1
       - torchvision==0.29.1
       - transformers==5.27.1

@@ -153,7 +153,8 @@ def _scored(
     seed: int,
     warnings: list[str],
 ) -> Scored:
-    cleaned = [task.clean(cleaning, response) for response in responses]
+    replies = task.replies(cleaning, responses)
+    cleaned = [task.clean(cleaning, reply, item) for reply, item in zip(replies, items, strict=True)]
     lines: list[dict[str, Any]] = [{"id": item.id} for item in items]
     metrics = {}
     resampling = Resampling(range(len(items)), abs(seed), AnalysisOptions().resamples)

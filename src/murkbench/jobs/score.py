@@ -81,9 +81,12 @@ def _clean(inventory: Inventory, cell: Cell, store: bool) -> _Cleaned:
     if len(dataset.items) - len(responses.answers) > cell.tolerated_failures:
         raise MurkbenchError(f"{cell.id} has lost responses since this run was planned. Run again.")
     texts: list[str | None] = [None] * len(dataset.items)
-    for row, answer in responses.answers.items():
+    given = [answer.response for answer in responses.answers.values()]
+    cut_off = [response.finish_reason == "length" for response in given]
+    replies = cell.task.replies(dataset.cleaning, [response.text for response in given], cut_off)
+    for row, reply in zip(responses.answers, replies, strict=True):
         with located(f"{cell.id}, item {dataset.items[row].id}"):
-            texts[row] = cell.task.clean(dataset.cleaning, answer.response.text)
+            texts[row] = cell.task.clean(dataset.cleaning, reply, dataset.items[row])
     if store and not inventory.has_scores(cell.responses, responses.digest):
         _store_responses(inventory.layout, cell, responses, texts)
     return _Cleaned(cell, texts, responses.digest)

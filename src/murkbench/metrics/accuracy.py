@@ -2,136 +2,173 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from murkbench.datasets.items import Item
+from murkbench.errors import MurkbenchError, located
+from murkbench.metrics.answers.comparison import compare
+from murkbench.metrics.answers.finding import find
+from murkbench.metrics.answers.kinds import Kind, truths_in
+from murkbench.metrics.answers.markup import plain
+from murkbench.metrics.answers.maths import SECONDS, TooSlowError
+from murkbench.metrics.answers.statements import statements
+from murkbench.metrics.answers.wrappers import unwrap
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
-from murkbench.metrics.normalization import same_spacing
-from murkbench.metrics.numbers import Number, find_numbers, same_number, whole_number
-from murkbench.metrics.options import DECLINES, pick_option
-from murkbench.metrics.statements import breaks_off, plain, sentences, statements
+from murkbench.plugins import registry
+from murkbench.plugins.code import Code, blaming, check_call
 from murkbench.settings import Settings
+from murkbench.store.checkpoints import Checkpoint
+from murkbench.store.resolver import Resolver
 
-_ASIDE = re.compile(
-    r"\((?=[^()]{0,80}[A-Za-z]{3})[^()]{0,80}\)|\b(?:step|line|question|figure|table) \d{1,3}\b", re.IGNORECASE
-)
-_BOLD = re.compile(r"\*\*([^*\n]{1,40})\*\*(?!:)")
-_LIST_OR_TABLE = re.compile(r"^[*•] |^- \D| \| |^\d{1,2}\.$")
-_CIRCUMSTANCE = re.compile(
-    r"\b(?:than|after|over|within|for|per|in|every|each|all|on|by day|year) (?:the |all )?\$?$", re.IGNORECASE
-)
-_CHECK_OR_STEP = re.compile(r"(?mi)^(?:\d{1,2}\. (?=[a-z])|(?:check|verification|to check|to verify)\b.*)")
-_RANGE = re.compile(r"\bbetween \$?[\d.,]{1,20} and \$?[\d.,]{1,20}\W{0,2}$")
-_APPROACH = re.compile(r"\W*(?:(?:about|approximately|around|roughly|exactly|therefore|thus)\W+)?", re.IGNORECASE)
-_EQUALS = re.compile("[=≈]")
-_VERB = re.compile(r"\b(?:is|are|be|was|were|equals|gets?|has|have|makes?|takes?|total of)\b")
-_MOST_NUMBERS = 8
+
+@dataclass(frozen=True)
+class Steps:
+    """The steps that judge a response. A user can replace each."""
+
+    # Takes the response, and gives it without its wrappers.
+    unwrap: Callable[[str], str] = unwrap
+    # Takes that, the truth's kind and the options, and gives the answer or None.
+    find: Callable[[str, Kind, Sequence[str]], str | None] = find
+    # Takes the answer, a truth, its kind and the rounding, and gives whether it is right.
+    compare: Callable[[str, str, Kind, str], bool] = compare
+
+
+BUILT_IN = Steps()
+# Each step's number of arguments, and the types of its result.
+_CONTRACTS: dict[str, tuple[int, tuple[type, ...]]] = {
+    "unwrap": (1, (str,)),
+    "find": (3, (str, type(None))),
+    "compare": (4, (bool, np.bool_)),
+}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The answer that a response gives, if any, and whether it is right."""
+
+    extracted: str | None
+    correct: bool
+    # Whether a formula was given up on, so that it counts as wrong without being known to be.
+    undecided: bool = False
 
 
 class AccuracyOptions(Settings):
     # exact: equal, or rightly rounded or cut to two or more decimals. one_decimal makes 0.26 equal 0.34.
     rounding: Literal["exact", "one_decimal"] = "exact"
+    # Steps of the user's, each as FILE.py:NAME.
+    unwrap: str | None = None
+    find: str | None = None
+    compare: str | None = None
 
 
 class Accuracy(Metric):
+    """The share of right answers, the share of responses with no answer, and what guessing would score."""
+
     name = "accuracy"
+    version = 2
     outputs = columns = ("accuracy", "unanswered", "chance")
     headline = proportions = ("accuracy", "unanswered")
     lower_is_better, undirected = ("unanswered",), ("chance",)
     definition = "extracted-answer"
     Options = AccuracyOptions
 
+    @classmethod
+    def resolve(cls, options: dict[str, Any], resolver: Resolver) -> tuple[dict[str, Checkpoint], dict[str, str]]:
+        described = {"rounding": options["rounding"]}
+        for step in filter(options.get, _CONTRACTS):
+            with located(step):
+                code = registry.ANSWER_STEPS.find(options[step], resolver)
+                check_call(code.load(), _CONTRACTS[step][0], {})
+            options[step] = code
+            described[step] = f"{code.label}@{code.digest[:16]}"
+        return {}, described
+
     def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
         super().__init__(spec, corpus)
+        own = {step: _own_step(step, spec.options[step]) for step in filter(spec.options.get, _CONTRACTS)}
+        self._steps = Steps(**own)
         # A cell's statistics and details are asked for one after the other.
         self._judged = functools.lru_cache(maxsize=1)(self._judge)
 
     def statistics(self, predictions: Sequence[str]) -> Numbers:
         judged = zip(self._judged(tuple(predictions)), self.corpus.items, strict=True)
-        return np.array(
-            [
-                [correct, extracted is None, 1 / len(item.choices) if item.choices else 0]
-                for (extracted, correct), item in judged
-            ],
-            float,
-        )
+        return np.array([[each.correct, each.extracted is None, chance(item)] for each, item in judged], float)
 
     def details(self, predictions: Sequence[str]) -> list[dict[str, Any]]:
-        return [{"extracted": extracted, "correct": correct} for extracted, correct in self._judged(tuple(predictions))]
+        return [{"extracted": each.extracted, "correct": each.correct} for each in self._judged(tuple(predictions))]
 
-    def _judge(self, predictions: tuple[str, ...]) -> list[tuple[str | None, bool]]:
+    def _judge(self, predictions: tuple[str, ...]) -> list[Judgement]:
         pairs = zip(predictions, self.corpus.items, strict=True)
-        return [judge(text, item, self.spec.options["rounding"]) for text, item in pairs]
+        judged = [judgement(text, item, self.spec.options["rounding"], self._steps) for text, item in pairs]
+        slow = [item.id for each, item in zip(judged, self.corpus.items, strict=True) if each.undecided]
+        warning = f"{len(slow)} answer(s) count as wrong because a formula took over {SECONDS} s to compare"
+        self.warnings = [f"{warning}, such as item {slow[0]}'s"] if slow else []
+        return judged
+
+
+def _own_step(step: str, code: Code) -> Callable[..., Any]:
+    function = code.load()
+
+    def call(*arguments: object) -> Any:
+        with blaming(code.label, f"{arguments[0]!r:.60}"):
+            result = function(*arguments)
+        if not isinstance(result, _CONTRACTS[step][1]):
+            expected = _CONTRACTS[step][1][0].__name__
+            raise MurkbenchError(f"{code.label} must give a {expected} as the step `{step}`, not {result!r:.60}")
+        return result
+
+    return call
+
+
+def chance(item: Item) -> float:
+    """What guessing scores: one in the number of options, a half for yes or no, and else 0."""
+    if item.choices:
+        return 1 / len(item.choices)
+    return 0.5 if {kind for kind, _ in _truths(item)} == {"yes_no"} else 0
 
 
 def judge(response: str, item: Item, rounding: str = "exact") -> tuple[str | None, bool]:
-    """The answer found in the response, and whether it is right. Only the answer's kind guides the search."""
-    # A question given with a letter as its answer but without its options.
-    lettered = not item.choices and all(re.fullmatch("[A-E]", answer) for answer in item.answers)
-    if item.choices or lettered:
-        letter = pick_option(response, item.choices or [""] * 5)
-        return letter, letter in item.answers
-    answers = [plain(answer) for answer in item.answers]
-    numbers = [whole_number(part) for answer in answers for part in re.split(r",? or |[;|]|, ", answer)]
-    if all(numbers):
-        if (given := _stated_number(response)) is None:
-            return None, False
-        return given.text, any(right and same_number(given, right, rounding) for right in numbers)
-    phrase = _stated_phrase(plain(response))
-    return phrase, phrase is not None and _comparable(phrase) in map(_comparable, answers)
+    """The answer found in the response, and whether it is right."""
+    judged = judgement(response, item, rounding)
+    return judged.extracted, judged.correct
 
 
-def _stated_number(response: str) -> Number | None:
-    """An explicit statement, else the last number in bold, else the one that the last sentence arrives at."""
+def judgement(response: str, item: Item, rounding: str = "exact", steps: Steps = BUILT_IN) -> Judgement:
+    """Unwrap a response, find its answer of each kind that the item accepts, and compare."""
+    text = steps.unwrap(response)
+    found: dict[Kind, str | None] = {}
+    undecided = False
+    for kind, truth in _truths(item):
+        try:
+            if kind not in found:
+                found[kind] = steps.find(text, kind, item.choices or [""] * 5 * (kind == "option"))
+            given = found[kind]
+            if given is not None and steps.compare(given, truth, kind, rounding):
+                return Judgement(given, True)
+        except TooSlowError:
+            undecided = True
+    if steps.find is find and not item.choices:
+        for kind, truth in _quoted_truths(response, item):
+            if steps.compare(truth, truth, kind, rounding):
+                return Judgement(truth, True)
+    return Judgement(next(filter(None, found.values()), None), False, undecided)
+
+
+def _truths(item: Item) -> list[tuple[Kind, str]]:
+    # A question may come with a letter as its answer but without its options.
+    if item.choices or all(re.fullmatch("[A-E]", answer) for answer in item.answers):
+        return [("option", answer) for answer in item.answers]
+    return list(dict.fromkeys(truth for answer in item.answers for truth in truths_in(answer)))
+
+
+def _quoted_truths(response: str, item: Item) -> list[tuple[Kind, str]]:
+    """The truths that a response gives word for word, which are right even if they read as a refusal or a hedge."""
     text = plain(response)
-    for statement in statements(text):
-        span = _ASIDE.sub("", re.split(r",? (?:because|since|as|which|where|when)\b", statement.text)[0])
-        span = re.split("[=≈]", span)[-1]
-        if numbers := find_numbers(span, words=True):
-            hedged = len(numbers) > 1 and span[numbers[0].end : numbers[1].start].strip(", ") == "or"
-            if (hedged and not same_number(numbers[1], numbers[0], "one_decimal")) or _RANGE.search(span):
-                return None
-            leads = _APPROACH.fullmatch(span[: numbers[0].start])
-            return numbers[0] if leads else _arrived_at(span, numbers[-_MOST_NUMBERS:])
-        if statement.final or DECLINES.search(statement.text):
-            return None
-    for bold in reversed(_BOLD.findall(response)):
-        if len(numbers := find_numbers(plain(bold))) == 1 and numbers[0].start <= 1 and not bold.endswith(":"):
-            return numbers[0]
-    if breaks_off(text):
-        return None
-    parts = sentences(_ASIDE.sub("", _CHECK_OR_STEP.sub("", text)))
-    prose = [part for part in parts if not _LIST_OR_TABLE.search(part)]
-    for part in reversed(prose if any(map(find_numbers, prose)) else parts):
-        if DECLINES.search(part) or _RANGE.search(part):
-            return None
-        if numbers := [n for n in find_numbers(part) if not part.endswith(("not ", "n't "), 0, n.start)]:
-            return _arrived_at(part, numbers[-_MOST_NUMBERS:])
-    spelt = parts and not find_numbers(parts[-1]) and find_numbers(parts[-1], words=True)
-    return spelt[0] if spelt else None
-
-
-def _arrived_at(sentence: str, numbers: list[Number]) -> Number:
-    """18, in "3 × 6 = 18" as in "She has 18 left after 3 days"."""
-    free = [n for n in numbers if not _CIRCUMSTANCE.search(sentence[max(0, n.start - 14) : n.start])] or numbers
-    for lead in (_EQUALS, _VERB):
-        ends = [match.end() for match in lead.finditer(sentence) if match.end() <= free[-1].start]
-        if ends:
-            return next(number for number in free if number.start >= ends[-1])
-    return free[-1]
-
-
-def _stated_phrase(text: str) -> str | None:
-    if stated := statements(text):
-        text = stated[0].text
-    elif DECLINES.search(text):
-        return None
-    first = next(iter(sentences(text)), "")
-    return (verdict[0] if (verdict := re.match(r"(?i)(?:yes|no)(?=[,;:])", first)) else first.rstrip(".!")) or None
-
-
-def _comparable(phrase: str) -> str:
-    return re.sub(r"^(?:a|an|the) ", "", same_spacing(phrase).casefold().strip(" .!\"'"))
+    said = {text, *(statement.line for statement in statements(text)[:1])}
+    said = {each.casefold().removesuffix(".") for each in said}
+    quoted = [answer for answer in item.answers if plain(answer).casefold().removesuffix(".") in said]
+    return [truth for answer in quoted for truth in truths_in(answer)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers, ratio
 from murkbench.metrics.java import jar_folder, java_failure, require_java, start_java
+from murkbench.metrics.scripts import not_english
 
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = {"exact": 1.0, "stem": 0.6, "synonym": 0.8, "paraphrase": 0.6}
@@ -25,6 +26,7 @@ class Meteor(Metric):
         *("chunks", "test_matches", "ref_matches"),
     )
     definition = "meteor-1.5"
+    version = 2
     tokenized = True
     footprint = "jvm"
 
@@ -35,6 +37,10 @@ class Meteor(Metric):
     def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
         super().__init__(spec, corpus)
         self._references = [" ||| ".join(map(_safe, texts)) for texts in corpus.tokenized_references]
+        if not_english([text for item in corpus.items for text in item.references]):
+            self.warnings.append(
+                "METEOR uses English stems, synonyms and function words, and the references are not in English"
+            )
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         program = ["-Xmx1400m", "-jar", "meteor-1.5.jar", "-", "-", "-stdio", "-l", "en", "-norm"]
         # Left to itself it looks for its table by a URL, which fails in a folder with spaces.

@@ -30,6 +30,7 @@ def _closest_length(length: int, reference_lengths: list[int]) -> int:
 
 class _CocoMetric(Metric):
     definition = "pycocoevalcap-1.2"
+    version = 2
     tokenized = True
 
 

@@ -1,21 +1,24 @@
 """Which option of a multiple-choice question a response picks, if it picks one."""
 
+import functools
 import re
 import string
 from collections.abc import Sequence
 
+from murkbench.metrics.answers.equality import same_number
+from murkbench.metrics.answers.markup import plain
+from murkbench.metrics.answers.numbers import Number, find_numbers, has_digits, whole_number, with_digits
+from murkbench.metrics.answers.statements import CONCLUDES, DECLINES, breaks_off, sentences, statements, wavers
 from murkbench.metrics.normalization import same_spacing
-from murkbench.metrics.numbers import find_numbers, same_number, whole_number
-from murkbench.metrics.statements import breaks_off, plain, sentences, statements
 
-_FILLER = r"(?:(?:the|clearly|therefore|thus|likely|probably|most|definitely|option|choice|letter|answer)[ ,:]+){0,4}"
+_FILLER = r"(?:(?:the|clearly|therefore|thus|likely|probably|most|definitely|option|choice|letter|answer|la|opción|选项)[ ,:]*){0,4}"
 # "A" and "I" are words too, so they count as letters only before punctuation or a word that can't follow them.
 _LEADING = re.compile(
     rf"""["' ]*(?i:{_FILLER})(?:[(\["']([A-Za-z])[)\]"']|([A-Za-z])(?=[).:,;!]|\s*$|\ [-(]|/[A-Z]\b)"""
-    r"""|([B-HJ-Z])(?=\ (?![=<>+]))|([AI])(?=\ (?:because|since|as|which|is|and|or)\b))"""
+    r"""|([A-Z])(?=[(\u3000-\ud7af]|\ ?\d+\ [a-z])|([B-HJ-Z])(?=\ (?![=<>+]))|([AI])(?=\ (?:because|since|as|which|is|and|or)\b))"""
 )
 _MORE = re.compile(
-    r"[).]?,?\s*(?:,|/|&|or|and)\s*(?:maybe |possibly |perhaps )?(?:option )?\(?([A-Z])\b"
+    r"[).]?,?\s*(?:,|/|&|or|and|oder|ou|或者?|和|、)\s*(?:maybe |possibly |perhaps )?(?:option )?\(?([A-Z])\b"
     r"(?!'|\)? (?:is|are|was|does|would|am|think|[a-z]{2,} is)\b)"
 )
 _NAMED = re.compile(
@@ -23,9 +26,12 @@ _NAMED = re.compile(
     r"|(?:\b(?i:is|be|it's|with|so|say|leaves|pick|choose|therefore|thus|hence)[,:]?|[-=]>|→) ([A-Z])[.!]?$"
 )
 _LISTED = re.compile(r"(?:^|(?<=\s))[-*( ]{0,4}(?:Option )?([A-Z])[).:] ", re.MULTILINE)
+_WORD_AFTER = re.compile(r"(?<=\d) ?[^\W\d√π]{1,12}(?:\^\d)?$")
 _TICKED = re.compile(
     r"(?m)^[-*( ]{0,4}(?:Option )?([A-Z])[).:] (?:.{0,200}?[-:.(] ?)??(?:.{0,200}[✅✓✔]|(?i:correct)\b)"
 )
+_LONGEST_OPTION = 1000
+_MOST_VALUES = 8
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _REJECTED_AFTER = re.compile(
     r"[^.,;]{0,60}?\b(?:(?:is|are|seems) (?:incorrect|wrong|false|not\b|ruled out)"
@@ -37,24 +43,21 @@ _REJECTED_BEFORE = re.compile(
     r"(?: (?!but|only)[a-z]+){0,3} ?$",
     re.IGNORECASE,
 )
-DECLINES = re.compile(
-    r"\b(?:can(?:'|no)t|can not|unable to|not (?:able|possible) to|impossible to) "
-    r"(?:\w+ ){0,2}?(?:read|see|determine|tell|answer|make out|say|help|solve)"
-    r"|\b(?:not enough|insufficient) information|\b(?:do not|don't) know"
-    r"|\bnone of (?:these|them|the (?:above|options|choices|given))"
-    r"|\b(?:not|n't) (?:match|among|one of|listed)\b[^.]{0,30}\b(?:options|choices)",
-    re.IGNORECASE,
-)
-_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|conclusion|overall)\b", re.IGNORECASE)
 
 
 def pick_option(response: str, choices: Sequence[str]) -> str | None:
-    text, options = plain(response), _Options(choices)
+    """The letter of the option that a response picks, by its letter, its text or its value."""
+    text, options = plain(response), _options(tuple(choices))
+    if len(text) <= _LONGEST_OPTION and len(text.strip("(). ")) > 1 and (verbatim := options.exactly(text)):
+        return verbatim.pop()
+    if wavers(text):
+        return None
     for statement in statements(text):
         picked = options.stated(statement.text)
         if len(picked) == 1:
             return picked.pop()
-        if picked or statement.final or DECLINES.search(statement.text):
+        other_value = options.numeric and whole_number(statement.text)
+        if picked or statement.final or other_value or DECLINES.search(statement.text):
             return None
     listed = {label for label in _LISTED.findall(text) if label in options.letters}
     parts = sentences(text)
@@ -74,14 +77,15 @@ def _implied(parts: list[str], options: "_Options") -> str | None:
         return None
     if len(exact := options.exactly(parts[-1]) or options.exactly(parts[0])) == 1:
         return exact.pop()
-    if DECLINES.search(parts[0]) or DECLINES.search(parts[-1]):
-        return None
+    for part in (parts[0], parts[-1]):
+        if DECLINES.search(part):
+            return options.declining(part)
     parts = [part for part in parts if not part.endswith("?")]
     # A number met along the way is no choice of the option that happens to equal it.
-    worded = [part for part in parts if find_numbers(part, words=True)][-1:] if options.numeric else parts
+    worded = [part for part in parts if has_digits(with_digits(part))][-1:] if options.numeric else parts
     for mentions, where in ((options.named, parts), (options.worded, worded)):
         found = [mentions(part) for part in where]
-        concluding = [each for each, part in zip(found, where, strict=True) if _CONCLUDES.search(part)]
+        concluding = [each for each, part in zip(found, where, strict=True) if CONCLUDES.search(part)]
         for candidates in (*concluding[-1:], *found[-1:], *found[:1], set[str]().union(*found)):
             if len(candidates) == 1:
                 return next(iter(candidates))
@@ -92,27 +96,56 @@ def _comparable(text: str) -> str:
     return same_spacing(text).casefold().strip(" .!\"'")
 
 
+@functools.lru_cache(maxsize=10_000)
+def _options(choices: tuple[str, ...]) -> "_Options":
+    return _Options(choices)
+
+
 class _Options:
+    """A question's options, and the ways in which some words can pick one."""
+
     def __init__(self, choices: Sequence[str]) -> None:
         self.letters = string.ascii_uppercase[: len(choices)]
         self._texts = dict(zip(self.letters, (_comparable(plain(choice)) for choice in choices), strict=True))
+        self._by_text = {text.replace(" ", ""): letter for letter, text in reversed(self._texts.items())}
         numbers = {
-            letter: whole_number(re.sub(r"(?<=\d) ?[^\W\d√π]{1,12}(?:\^\d)?$", "", plain(choice)))
+            letter: whole_number(plain(choice)) or whole_number(_WORD_AFTER.sub("", plain(choice)))
             for letter, choice in zip(self.letters, choices, strict=True)
         }
         self._numbers = {letter: number for letter, number in numbers.items() if number}
-        self.numeric = len({number.value for number in self._numbers.values()}) == len(choices)
-        self._patterns = {letter: _phrase(text) for letter, text in self._texts.items() if text}
+        self.numeric = len({(each.formula, each.scale, each.unit) for each in self._numbers.values()}) == len(choices)
+
+    @functools.cached_property
+    def _patterns(self) -> dict[str, re.Pattern[str]]:
+        return {letter: _phrase(text) for letter, text in self._texts.items() if text}
 
     def stated(self, span: str) -> set[str]:
         """What the words after "the answer is" pick. More than one is a hedge."""
-        return self.leading(span) or self.exactly(span) or self.named(span) or self.worded(span, first=True)
+        picked = self.leading(span) or self.exactly(span) or self.named(span) or self.worded(span, first=True)
+        return picked or self._valued(span)
+
+    def _valued(self, span: str) -> set[str]:
+        """The options that equal a stated value, where only some options are numbers."""
+        number = None if self.numeric else whole_number(span)
+        return self._equal_to(number) if number else set()
+
+    def _equal_to(self, number: Number) -> set[str]:
+        # 0.33 is the option 0.33, though it is also a rounding of the option 1/3.
+        written = {
+            letter
+            for letter, option in self._numbers.items()
+            if (option.formula, option.scale, option.unit) == (number.formula, number.scale, number.unit or option.unit)
+        }
+        return written or {letter for letter, option in self._numbers.items() if same_number(number, option)}
+
+    def declining(self, span: str) -> str | None:
+        """The option that these words name, if it is itself one such as "Cannot be determined"."""
+        return next((letter for letter in sorted(self.worded(span)) if DECLINES.search(self._texts[letter])), None)
 
     def exactly(self, span: str) -> set[str]:
-        comparable = _comparable(span)
-        return set([letter for letter, text in self._texts.items() if text == comparable][:1]) or self._bare_letter(
-            span
-        )
+        comparable = _comparable(span).replace(" ", "")
+        letter = self._by_text.get(comparable)
+        return {letter} if letter and comparable else self._bare_letter(span)
 
     def _bare_letter(self, span: str) -> set[str]:
         return {span.strip("(). ").upper()} & set(self.letters)
@@ -139,14 +172,11 @@ class _Options:
     def worded(self, span: str, first: bool = False) -> set[str]:
         if self.numeric:
             # "3 × 4 = 12" states 12.
-            numbers = find_numbers(span.rpartition("=")[2], words=True)
+            span = with_digits(span.rpartition("=")[2])
+            numbers = find_numbers(span)
             stated = numbers[:1] if first and " or " not in span else numbers if " or " in span else numbers[-1:]
-            return {
-                letter
-                for number in stated
-                for letter, option in self._numbers.items()
-                if same_number(number, option, "exact") and not _rejected(span, number.start, number.end)
-            }
+            kept = [number for number in stated[:_MOST_VALUES] if not _rejected(span, number.start, number.end)]
+            return set[str]().union(*map(self._equal_to, kept))
         text = _comparable(span)
         hits = [
             (m.start(), m.end(), letter) for letter, pattern in self._patterns.items() if (m := pattern.search(text))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from murkbench.errors import MurkbenchError, located
 from murkbench.metrics.base import Metric, MetricSpec, OwnFunction, Traits
 from murkbench.metrics.own import own_metric, traits_of
+from murkbench.metrics.scripts import UNIT
 from murkbench.metrics.tokenizers import LABELS, check_tokenizer
 from murkbench.plugins import registry
 from murkbench.plugins.arguments import Arguments
@@ -116,7 +117,7 @@ def _resolved(choice: Choice, resolver: Resolver, tokenizer: Callable[[], str]) 
     tokenizer_name = tokenizer() if metric.tokenized else None
     shown = {
         "def": metric.definition,
-        **({"tok": LABELS[tokenizer_name]} if tokenizer_name else {}),
+        **({"tok": LABELS[tokenizer_name], "unit": UNIT} if tokenizer_name else {}),
         **described,
         "v": str(metric.version),
     }

@@ -7,9 +7,13 @@ import numpy as np
 
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
+from murkbench.metrics.scripts import not_english
 from murkbench.settings import Settings
 from murkbench.store.checkpoints import Checkpoint
 from murkbench.store.resolver import Resolver
+
+# The sizes of the English vocabularies of BERT (uncased and cased), MPNet and RoBERTa.
+_ENGLISH_VOCABULARIES = {30522, 28996, 30527, 50265}
 
 
 class SimilarityOptions(Settings):
@@ -22,6 +26,7 @@ class Similarity(Metric):
     name = "similarity"
     outputs = headline = columns = ("similarity",)
     definition = "sbert-cosine"
+    version = 2
     Options = SimilarityOptions
     footprint = "model"
 
@@ -33,7 +38,14 @@ class Similarity(Metric):
     def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
         super().__init__(spec, corpus)
         self._model = load_sentence_model(spec.checkpoints["model"])
-        self._references = per_item(self._embed([text for item in corpus.items for text in item.references]), corpus)
+        references = [text for item in corpus.items for text in item.references]
+        self._references = per_item(self._embed(references), corpus)
+        vocabulary = getattr(getattr(self._model, "tokenizer", None), "vocab_size", None)
+        if vocabulary in _ENGLISH_VOCABULARIES and not_english(references):
+            self.warnings.append(
+                "the similarity model knows only English, and the references are not in English. "
+                "Set its `model` to a multilingual one"
+            )
 
     def statistics(self, predictions: Sequence[str]) -> Numbers:
         combine = np.mean if self.spec.options["references"] == "mean" else np.max

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.java import jar_folder, java_version, require_java, run_java
+from murkbench.metrics.scripts import in_other_script, script_words
 
 # What pycocoevalcap drops. It means to drop brackets too, but looks for -LRB- after lower-casing.
 _PUNCTUATION = frozenset(["''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";"])
@@ -31,6 +32,10 @@ class Tokenizer:
 
     def tokenize(self, texts: Sequence[str]) -> list[str]:
         """Results are remembered, so one call with many cells' texts spares the later ones a JVM each."""
+        # Both tokenisers are made for English. They break up Hindi's words, and take a Chinese sentence for one.
+        for text in texts:
+            if text not in self._known and in_other_script(text):
+                self._known[text] = " ".join(script_words(text))
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             for text, words in zip(new, self._run([_LINE_BREAKS.sub(" ", text) for text in new]), strict=True):
                 self._known[text] = " ".join(word for word in words if word not in _PUNCTUATION)

@@ -10,13 +10,22 @@ from typing import ClassVar, Literal
 import numpy as np
 from rapidfuzz.distance import LCSseq
 
-from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers, ratio
+from murkbench.metrics.base import Metric, Numbers, ratio
 from murkbench.metrics.ngrams import ORDERS, count_ngrams
-from murkbench.metrics.normalization import normalize
+from murkbench.metrics.normalization import joined_lines, normalize
+from murkbench.metrics.scripts import UNIT, spaced
 from murkbench.settings import Settings
 
-# Six metrics read each transcript.
+# Every cell has the same references.
 _normalized = functools.lru_cache(maxsize=20_000)(normalize)
+
+
+# Six metrics read each transcript.
+@functools.lru_cache(maxsize=20_000)
+def _comparable(reference: str, transcript: str, normalization: str) -> tuple[str, str]:
+    if normalization == "printed":
+        reference, transcript = joined_lines(reference, transcript), joined_lines(transcript, reference)
+    return _normalized(reference, normalization), _normalized(transcript, normalization)
 
 
 class TranscriptOptions(Settings):
@@ -26,16 +35,12 @@ class TranscriptOptions(Settings):
 class _TranscriptMetric(Metric):
     Options = TranscriptOptions
 
-    def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
-        super().__init__(spec, corpus)
-        self._references = [self._normalize(item.text or "") for item in corpus.items]
+    version = 2
 
     def statistics(self, predictions: Sequence[str]) -> Numbers:
-        pairs = zip(self._references, map(self._normalize, predictions), strict=True)
-        return np.array([self._compare(reference, transcript) for reference, transcript in pairs], float)
-
-    def _normalize(self, text: str) -> str:
-        return _normalized(text, self.spec.options["normalization"])
+        name = self.spec.options["normalization"]
+        pairs = zip(self.corpus.items, predictions, strict=True)
+        return np.array([self._compare(*_comparable(item.text or "", text, name)) for item, text in pairs], float)
 
     def _compare(self, reference: str, transcript: str) -> Sequence[float]:
         raise NotImplementedError
@@ -64,7 +69,11 @@ class _ErrorRate(_TranscriptMetric):
 class Wer(_ErrorRate):
     name = "wer"
     outputs = headline = lower_is_better = ("wer",)
+    definition = f"jiwer|unit:{UNIT}"
     aligner = "process_words"
+
+    def _compare(self, reference: str, transcript: str) -> Sequence[float]:
+        return super()._compare(spaced(reference), spaced(transcript))
 
 
 class Cer(_ErrorRate):
@@ -74,15 +83,16 @@ class Cer(_ErrorRate):
 
 
 class PageBleu(_TranscriptMetric):
-    """NLTK's `corpus_bleu`, unsmoothed, on words split at spaces."""
+    """NLTK's `corpus_bleu`, unsmoothed, on the words that WER counts."""
 
     name = "bleu"
     outputs = ("bleu_1", "bleu_2", "bleu_3", "bleu_4")
     headline = ("bleu_4",)
     columns = ("testlen", "reflen", *(f"{kind}_{n}" for kind in ("ngrams", "matches") for n in (1, 2, 3, 4)))
-    definition = "nltk-corpus"
+    definition = f"nltk-corpus|unit:{UNIT}"
 
     def _compare(self, reference: str, transcript: str) -> Sequence[float]:
+        reference, transcript = spaced(reference), spaced(transcript)
         words, matches = transcript.split(), [0] * ORDERS
         for ngram, count in (count_ngrams(words) & count_ngrams(reference.split())).items():
             matches[len(ngram) - 1] += count
@@ -107,7 +117,7 @@ def _character_kind(character: str) -> str:
 def rouge_tokens(text: str) -> list[str]:
     """Lower-case words of any script, CJK characters, and maths signs. rouge-score's own keeps only a-z and 0-9."""
     tokens: list[str] = []
-    for kind, run in itertools.groupby(text.lower(), _character_kind):
+    for kind, run in itertools.groupby(spaced(text.lower()), _character_kind):
         if kind != "gap":
             characters = "".join(run)
             tokens += characters if kind == "alone" else [characters]
@@ -117,7 +127,7 @@ def rouge_tokens(text: str) -> list[str]:
 class _Rouge(_TranscriptMetric):
     """The F-measure, averaged over pages."""
 
-    definition = "rouge-score-f|tok:words+signs"
+    definition = f"rouge-score-f|tok:words+signs|unit:{UNIT}"
     # 0 for the longest common subsequence.
     order: ClassVar[int]
 

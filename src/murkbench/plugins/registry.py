@@ -60,6 +60,7 @@ def own_name(written: str) -> str:
 
 
 METRICS = Registry("metric", "murkbench.metrics")
+ANSWER_STEPS = Registry("step", "murkbench.answer_steps")
 BACKENDS = Registry("backend", "murkbench.backends")
 TASKS = Registry("task", "murkbench.tasks")
 READERS = Registry("format", "murkbench.readers")

@@ -1,6 +1,5 @@
 """What every task is made of."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,9 @@ from typing import Any
 from murkbench.datasets.items import Item
 from murkbench.datasets.text import Record
 from murkbench.metrics.base import Metric, MetricSpec
+from murkbench.tasks.markers import unfinished_thoughts
+
+Cleaning = Callable[[str], str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,7 @@ class Task:
     prompts: Mapping[str, str]
     max_tokens: int
     # "default" is a study's default. Raise `cleaning_version` whenever one would give other text.
-    cleanings: Mapping[str, Callable[[str], str]]
+    cleanings: Mapping[str, Cleaning]
     cleaning_version: int | str
     # What `murkbench score` does to predictions unless asked otherwise.
     cleaning_elsewhere: str
@@ -42,6 +44,8 @@ class Task:
     free_length: bool = False
     # The truth as `Results.items` has it, where that is not the shown one.
     listed_truth: Callable[[Item], Sequence[str]] | None = None
+    # A cleaning as it applies to one item.
+    fit_cleaning: Callable[[Cleaning, Item], Cleaning] = lambda cleaning, _: cleaning
     # For a task of the user's: the built-in one whose metrics it has, and the call that loads it again in a job.
     like: str | None = None
     origin: tuple[Callable[..., "Task"], tuple[Any, ...]] | None = None
@@ -62,16 +66,17 @@ class Task:
     def full_prompt(self, item: Item, prompt: str | None) -> str | None:
         return prompt and "\n\n".join(filter(None, [self.question(item), prompt]))
 
-    def clean(self, cleaning: str, text: str) -> str:
+    def clean(self, cleaning: str, text: str, item: Item | None = None) -> str:
+        function = self.fit_cleaning(self.cleanings[cleaning], item) if item else self.cleanings[cleaning]
         # JSON can carry half of a surrogate pair, which no file or tokeniser can.
-        return self.cleanings[cleaning](text.encode(errors="replace").decode())
+        return function(text.encode(errors="replace").decode())
+
+    def replies(self, cleaning: str, responses: Sequence[str], cut_off: Sequence[bool] | None = None) -> list[str]:
+        """One model's responses as they go to `clean`. Those that are only unfinished thoughts are empty."""
+        if cleaning == "none":
+            return list(responses)
+        unfinished = unfinished_thoughts(responses, cut_off)
+        return ["" if thought else text for text, thought in zip(responses, unfinished, strict=True)]
 
     def signature(self, spec: MetricSpec, cleaning: str) -> str:
         return f"{spec.signature}|clean:{cleaning}-{self.cleaning_version}"
-
-
-def without_thinking(text: str) -> str:
-    """What follows a reasoning model's thoughts, without control tokens. Thoughts that were cut off leave nothing."""
-    text = re.sub(r"<\|begin_of_box\|>(.{0,200}?)<\|end_of_box\|>", r"\\boxed{\1}", text)
-    text = re.sub(r"<\|\w{1,30}\|>|<end_of_\w{1,20}>", "", text)
-    return re.split(r"</think(?:ing)?>", text)[-1].partition("<think>")[0].partition("<thinking>")[0]

@@ -13,14 +13,24 @@ from murkbench.metrics.meteor import Meteor
 from murkbench.metrics.ngrams import Bleu, Cider, LengthRatio, RougeL
 from murkbench.metrics.similarity import Similarity
 from murkbench.metrics.spice import Spice
-from murkbench.tasks.base import Task, without_thinking
+from murkbench.tasks.base import Task
+from murkbench.tasks.chatter import without_caption_opening, without_closing
+from murkbench.tasks.layouts import without_json, without_layout_tokens
+from murkbench.tasks.markers import without_markers
 
 _LIST_PREFIX = re.compile(r"^(?:[\s.]*(?:[-*+•>#]+|\d{1,2}[.)])\s+)+")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
 
 
+def _unwrapped(text: str) -> str:
+    """A caption without the thoughts, the chat and the JSON around it."""
+    text = without_markers(without_layout_tokens(text))
+    text = without_json(without_caption_opening(without_closing(text)))
+    return re.sub(r"\\(?:boxed|text)(?=\{)", "", text)
+
+
 def _without_markdown(text: str) -> str:
-    lines = [line for line in without_thinking(text).splitlines() if not re.fullmatch(r"\s*```\w*\s*", line)]
+    lines = [line for line in _unwrapped(text).splitlines() if not re.fullmatch(r"\s*```\w*\s*", line)]
     plain = (_LIST_PREFIX.sub("", _LINK.sub(r"\1", line).replace("**", "")) for line in lines)
     return " ".join(plain)
 
@@ -60,7 +70,7 @@ CAPTION = Task(
     },
     max_tokens=64,
     cleanings={"default": clean, "strict": clean_strictly, "none": str},
-    cleaning_version=1,
+    cleaning_version=2,
     cleaning_elsewhere="none",
     metrics=(Bleu, Meteor, RougeL, Cider, Spice, LengthRatio, Similarity, ClipScore),
     default_metrics=("bleu", "rouge_l", "cider", "similarity"),

@@ -12,7 +12,8 @@ from murkbench.plugins.code import Code, blaming
 from murkbench.settings import Settings, validate
 from murkbench.store.resolver import Resolver
 from murkbench.tasks import TASKS, find_task
-from murkbench.tasks.base import Task, without_thinking
+from murkbench.tasks.base import Task
+from murkbench.tasks.markers import without_thinking
 
 Result = TypeVar("Result")
 
@@ -21,7 +22,7 @@ _PLAIN = Task(
     prompts={},
     max_tokens=256,
     cleanings={"default": lambda text: without_thinking(text).strip(), "none": str},
-    cleaning_version=1,
+    cleaning_version=2,
     cleaning_elsewhere="default",
     metrics=(),
     default_metrics=(),

@@ -5,7 +5,8 @@ from murkbench.datasets.questions import LETTERS, read_answers, read_choices
 from murkbench.datasets.text import Record
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.accuracy import Accuracy
-from murkbench.tasks.base import Task, without_thinking
+from murkbench.tasks.base import Task
+from murkbench.tasks.markers import without_thinking
 
 
 def _question(item: Item) -> str:
@@ -36,7 +37,7 @@ VQA = Task(
     },
     max_tokens=1024,
     cleanings={"default": without_thinking, "none": str},
-    cleaning_version=1,
+    cleaning_version=2,
     cleaning_elsewhere="default",
     metrics=(Accuracy,),
     default_metrics=("accuracy",),

@@ -4,8 +4,6 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
-from murkbench.metrics.normalization import same_characters, without_latex
-
 _LONGEST_SPAN = 400
 # Only a model that repeats itself makes more, and its last ones say the same.
 _MOST_STATEMENTS = 50
@@ -22,7 +20,12 @@ _CUE = re.compile(
       | (?:i|we)(?:'d|'ll|\ would|\ will)?\ (?:choose|pick|select|go\ with|opt\ for)|i(?:'m|\ am)\ going\ with
       | it\ (?:should|must)\ be(?=\ \(?(?-i:[A-Z])\b)
       | (?:corresponds\ to|matches)(?=\ (?:option|choice|answer))
-    )|<answer>|(?m:^)\#{{4}}(?=\ -?\d)|答案\w?[是为:]|故选""",
+    )|<answer>|(?m:^)\#{{4}}(?=\ -?\d)
+    | (?<![A-Za-z])(?:antwort|lösung|ergebnis|réponse|résultat|respuesta|resposta|risposta|antwoord|ответ|cevap
+        |jawaban|odpowiedź|đáp\ án|उत्तर|الإجابة|الجواب|คำตอบ)
+      (?:\ (?:correct[ae]|finale?|correta|corretta))?(?:\ ?:|\ (?:ist|lautet|est|es|è|é|is|adalah|là|هي)\b:?|คือ|\ -\ )
+    | (?:答案|正解|答え|回答|正确选项|正確選項)(?:应该|應該|应|就)?(?:[是为為は]:?|\ ?:)|答:|(?:정답|답)(?:은|\ ?:)
+    | (?<![不别])[选選][择擇]?(?=\ ?\(?[A-Z](?![A-Za-z]))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _VERDICT = re.compile(
@@ -31,9 +34,27 @@ _VERDICT = re.compile(
     r"|\ fits\ (?:best|better)\b",
     re.IGNORECASE,
 )
+_WEAK_LABEL = re.compile("result|option|choice", re.IGNORECASE)
+_SHORT = 6
 _NEXT_QUESTION = re.compile(r"\n(?:Question|Problem|Q)\ ?\d{0,3}:")
-_BOX = re.compile(r"\\(?:boxed|fbox)\s?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]{0,99}\}){0,99}\}){0,200})\}")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!approx\.)\s+|\n+|。")
+_ABBREVIATIONS = "approx Mr Mrs Ms Dr Prof St Mt Ft Jr Sr Co Inc Ltd Corp Bros Ave Rd Fig Vol vs sq".split()
+_ABBREVIATIONS += "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec".split()
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?!(?<=\bNo\.) \d)"
+    + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
+    + r"""\s+|(?<=[.!?]")\s+(?=[A-Z])|\n+|。"""
+)
+_DOUBT = re.compile(r"\b(?:wait|hmm+|hold on|let me (?:re|double|check|look|verify|count|think))", re.IGNORECASE)
+DECLINES = re.compile(
+    r"\b(?:can(?:'|no)t|can not|unable to|not (?:able|possible) to|impossible to) "
+    r"(?:\w+ ){0,2}?(?:read|see|determine|tell|answer|make out|say|help|solve)"
+    r"|\b(?:not enough|insufficient) information|\b(?:do not|don't) know"
+    r"|\bnone of (?:these|them|the (?:above|options|choices|given))"
+    r"|\b(?:not|n't) (?:match|among|one of|listed)\b[^.]{0,30}\b(?:options|choices)"
+    r"|^(?:unclear|unknown|uncertain)\b|无法|無法",
+    re.IGNORECASE,
+)
+CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|(?:in )?conclusion|overall)\b|所以|因此", re.IGNORECASE)
 _HEDGE = re.compile(
     r"\b(?:incorrect|wrong|not|if|whether|initial|original|previous|given|verify|check|confirm)\b[\w ]{0,14}$",
     re.IGNORECASE,
@@ -46,12 +67,21 @@ class Statement:
 
     text: str
     final: bool
+    # From its start to the end of its line or box.
+    line: str
 
 
-def plain(text: str) -> str:
-    """Without markup, and with each \\boxed{x} said in words."""
-    text = same_characters(without_latex(_BOX.sub(r"\\text{ <answer>}\1\\text{</answer> }", text)))
-    return re.sub(r"[ \t]+", " ", re.sub(r"\*\*|__|(?<![\w)])\*(?=\w)|(?<=\w)\*(?![\w(])", "", text)).strip()
+def wavers(text: str) -> bool:
+    """Whether the text stops mid-sentence while it doubts its last answer, as thoughts that were cut off do."""
+    if text.endswith((".", "!", "?", "。", ">", ")", '"')):
+        return False
+    ending = text[-_LONGEST_SPAN:]
+    doubts = list(_DOUBT.finditer(ending))
+    if not doubts or _CUE.search(ending, doubts[-1].end()):
+        return False
+    # A short last line, or one that corrects itself to the end, is an answer without its full stop.
+    last = sentences(ending)[-1]
+    return len(last.split()) > 2 and not re.search(r"\b(?:it's|it is|there are|so)\b( \S+){1,2}$", last)
 
 
 def breaks_off(text: str) -> bool:
@@ -74,13 +104,18 @@ def statements(text: str) -> list[Statement]:
         supposed = "would" in cue[0] and re.match(r"(?:if|had)\b.{0,150}\b(?:had|were|asked)\b", before, re.IGNORECASE)
         if not (supposed or _HEDGE.search(before[-30:])):
             following = text[cue.end() : cue.end() + _LONGEST_SPAN].lstrip(" \n:").removeprefix("<answer>")
-            span = next(iter(sentences(following.partition("</answer>")[0])), "")
-            found.append((cue.start(), Statement(span, bool(cue["final"]) and bool(span))))
+            line = following.partition("</answer>")[0].partition("\n")[0].replace("<answer>", "").strip()
+            boxed = cue[0] == "<answer>" and len(line.split()) <= _SHORT
+            span = line if boxed else next(iter(sentences(line)), "")
+            labelled = cue[0] == "<answer>" or (cue[0].endswith(":") and not _WEAK_LABEL.match(cue[0]))
+            # "Answer:" can head a whole explanation. It is final before a few words, or before the last ones.
+            closing = len(span.split()) <= 3 or len(text) - cue.end() <= len(span) + 20
+            found.append((cue.start(), Statement(span, bool(cue["final"]) or (labelled and closing), line)))
     for verdict in deque(_VERDICT.finditer(text), _MOST_STATEMENTS):
         lead = sentences(text[max(0, verdict.start() - _LONGEST_SPAN) : verdict.start()])
         subject = re.split(
             r"[,;] |\b(?:so|thus|therefore|hence|but|that|think|believe|reflection)\b", lead[-1] if lead else ""
         )[-1]
         if not re.search(r"\b(?:if|whether|neither|none|which|what)\b", subject, re.IGNORECASE):
-            found.append((verdict.start(), Statement(subject.strip(), False)))
+            found.append((verdict.start(), Statement(subject.strip(), False, subject.strip())))
     return [statement for _, statement in sorted(found, key=lambda pair: -pair[0]) if statement.text]

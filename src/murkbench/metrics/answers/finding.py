@@ -1,0 +1,133 @@
+"""The second step: where in a response its answer is. Only the truth's kind guides the search, never the truth."""
+
+import re
+from collections.abc import Sequence
+
+from murkbench.metrics.answers.kinds import Kind
+from murkbench.metrics.answers.markup import plain
+from murkbench.metrics.answers.numbers import has_digits, whole_number, with_digits
+from murkbench.metrics.answers.statements import CONCLUDES, DECLINES, breaks_off, sentences, statements, wavers
+from murkbench.metrics.answers.values import value_in, without_asides
+from murkbench.metrics.answers.verdicts import verdict_in
+from murkbench.metrics.options import pick_option
+
+_BOLD = re.compile(r"\*\*([^*\n]{1,60})\*\*(?!:)")
+_LIST_OR_TABLE = re.compile(r"^[*•] |^- \D| \| |^\d{1,2}\.$")
+_CHECK_OR_STEP = re.compile(r"(?mi)^(?:\d{1,2}\. (?=[a-z])|(?:check|verification|to check|to verify)\b.*)")
+_PREAMBLE = re.compile(r"(?i)(?:let(?: me|'s| us)|i(?:'ll| will| need)|to (?:answer|find|determine)|first,|step \d)\b")
+_SCENE = re.compile(r"(?i)(?:(?:the|this) (?:image|picture|photo|chart|graph) |i (?:can see|see|looked|checked))")
+_CORRECTION = re.compile(
+    r"(?i)(?:but |no, )?(?:actually|wait|on (?:closer|second)|correction|looking (?:closer|again))"
+)
+_MOST_SENTENCES = 60
+_LONGEST_SENTENCE = 1000
+
+
+def find(response: str, kind: Kind, choices: Sequence[str] = ()) -> str | None:
+    """The answer of this `kind` that an unwrapped response gives. None if it gives none, or hedges between two."""
+    if kind == "option":
+        return pick_option(response, choices)
+    text = plain(response)
+    if wavers(text):
+        return None
+    match kind:
+        case "yes_no":
+            return _verdict(text)
+        case "number" | "numbers":
+            return _value(text, response)
+        case "formula":
+            return _formula(text)
+        case "text":
+            return _phrase(text, response)
+
+
+def _verdict(text: str) -> str | None:
+    """A stated yes or no, else that of a concluding or correcting sentence, else the first."""
+    for statement in statements(text):
+        verdict = verdict_in(statement.text)
+        if verdict or statement.final or DECLINES.search(statement.text):
+            return verdict
+    parts = sentences(text)
+    for part in reversed(parts[1:]):
+        if (CONCLUDES.search(part) or _CORRECTION.match(part)) and (verdict := verdict_in(part)):
+            return verdict
+    if parts and re.search(r"(?i)\b(?:hard to (?:tell|say)|not sure|or maybe)", parts[0]):
+        return None
+    return next(filter(None, map(verdict_in, parts)), None)
+
+
+def _value(text: str, response: str) -> str | None:
+    """A stated value, else the last one in bold, else the one that the last sentence arrives at."""
+    for statement in statements(text):
+        span = re.split(r",? (?:because|since|as|which|when)\b", without_asides(statement.text))[0]
+        span = with_digits(span)
+        if has_digits(span):
+            return value_in(span, stated=True)
+        if statement.final or DECLINES.search(statement.text):
+            return None
+    bold = _bold_value(text, response)
+    if bold or breaks_off(text):
+        return bold
+    parts = sentences(without_asides(_CHECK_OR_STEP.sub("", text)))
+    if len(parts) > 1 and whole_number(parts[0]) and not any(map(_CORRECTION.match, parts)) and "=" not in text:
+        return value_in(with_digits(parts[0]), stated=True)
+    parts = [part[-_LONGEST_SENTENCE:] for part in parts[-_MOST_SENTENCES:]]
+    prose = [part for part in parts if not _LIST_OR_TABLE.search(part)]
+    for part in reversed(prose if any(map(has_digits, prose)) else parts):
+        if DECLINES.search(part):
+            return None
+        if has_digits(part) or (CONCLUDES.search(part) and has_digits(with_digits(part))):
+            return value_in(with_digits(part), stated=False)
+    # Counts in words come in descriptions, which answer first and add details after.
+    ordered = [*filter(_CORRECTION.match, reversed(parts)), *parts]
+    spelt = next(filter(has_digits, map(with_digits, ordered)), None)
+    return spelt and value_in(spelt, stated=False)
+
+
+def _bold_value(text: str, response: str) -> str | None:
+    """The value in bold, read in its sentence so that a denial or a second value beside it still counts."""
+    for bold in reversed(_BOLD.findall(response)[-_MOST_SENTENCES:]):
+        words = plain(bold)
+        if re.match(r"\W?\d", words) and not words.endswith(":") and (value := value_in(words, stated=True)):
+            start = text.rfind(words)
+            around = text[max(0, start - 12) : start], text[start + len(words) :][:5]
+            if not re.search(r"(?:\bor|\band|not|n't|than) $", around[0]) and not re.match(",? or ", around[1]):
+                return value
+    return None
+
+
+def _formula(text: str) -> str | None:
+    stated = statements(text)
+    span = stated[0].text if stated else "".join(sentences(text)[-1:])
+    return re.split(r"\b(?:is|get|gives)\b:?|:", span)[-1].strip(" .") or None
+
+
+def _phrase(text: str, response: str) -> str | None:
+    """A stated phrase, else a last line in bold, else a correction or a conclusion, else how the response opens."""
+    stated = statements(text)
+    if stated:
+        return stated[0].line.rstrip(". ") if _runs_on(stated[0].line) else stated[0].text.rstrip(".。 ") or None
+    last_line = response.strip().rpartition("\n")[2].strip()
+    if _BOLD.fullmatch(last_line.rstrip(".")):
+        return plain(last_line)
+    parts = sentences(text)
+    corrections = [place for place, part in enumerate(parts) if place and _CORRECTION.match(part)]
+    if corrections:
+        parts = parts[corrections[-1] :][-2:]
+    elif len(parts) > 1 and CONCLUDES.match(parts[-1]):
+        parts = parts[-1:]
+    elif "\n" in text and len(parts[-1].split()) <= 3 and parts[-1] == last_line and len(parts[0].split()) > 3:
+        parts = parts[-1:] if len(parts) == 2 or text.endswith(f"\n\n{last_line}") else parts
+    while len(parts) > 1 and _PREAMBLE.match(parts[0]):
+        parts = parts[1:_MOST_SENTENCES]
+    if not parts or DECLINES.search(parts[0]):
+        return None
+    leads_on = corrections or parts[0].endswith(":") or _SCENE.match(parts[0]) or _runs_on(" ".join(parts[:2]))
+    listing = len(parts) > 2 and all(re.match(r"[-*•] |\d\.", part) for part in parts[1:3])
+    span = ", ".join(parts[:3]) if listing else " ".join(parts[: 2 if leads_on else 1])
+    return span[:_LONGEST_SENTENCE].rstrip(".。 ") or None
+
+
+def _runs_on(line: str) -> bool:
+    """Whether the line is so short that a stop in it is likelier part of the answer, as in "Stop! Road closed"."""
+    return len(line.split()) <= 5 and not line.endswith((".", "。"))
