@@ -8,10 +8,19 @@ from collections.abc import Sequence
 from murkbench.metrics.answers.equality import same_number
 from murkbench.metrics.answers.markup import plain
 from murkbench.metrics.answers.numbers import Number, find_numbers, has_digits, whole_number, with_digits
-from murkbench.metrics.answers.statements import CONCLUDES, DECLINES, breaks_off, sentences, statements, wavers
+from murkbench.metrics.answers.statements import (
+    CONCLUDES,
+    DECLINES,
+    Statement,
+    breaks_off,
+    sentences,
+    statements,
+    wavers,
+)
 from murkbench.metrics.normalization import same_spacing
 
-_FILLER = r"(?:(?:the|clearly|therefore|thus|likely|probably|most|definitely|option|choice|letter|answer|la|opción|选项)[ ,:]*){0,4}"
+_FILLER = r"(?:(?:the|clearly|therefore|thus|likely|probably|most|definitely|option|choice|letter|answer"
+_FILLER += r"|la|a letra|letra|lettre|opción|opção|opzione|вариант|选项)[ ,:]*){0,4}"
 # "A" and "I" are words too, so they count as letters only before punctuation or a word that can't follow them.
 _LEADING = re.compile(
     rf"""["' ]*(?i:{_FILLER})(?:[(\["']([A-Za-z])[)\]"']|([A-Za-z])(?=[).:,;!]|\s*$|\ [-(]|/[A-Z]\b)"""
@@ -27,6 +36,7 @@ _NAMED = re.compile(
 )
 _LISTED = re.compile(r"(?:^|(?<=\s))[-*( ]{0,4}(?:Option )?([A-Z])[).:] ", re.MULTILINE)
 _WORD_AFTER = re.compile(r"(?<=\d) ?[^\W\d√π]{1,12}(?:\^\d)?$")
+_JUST_BEFORE = re.compile(r"(?:(?<=is )|(?<=: ))\(?[A-Z][).]{1,2} ?$")
 _TICKED = re.compile(
     r"(?m)^[-*( ]{0,4}(?:Option )?([A-Z])[).:] (?:.{0,200}?[-:.(] ?)??(?:.{0,200}[✅✓✔]|(?i:correct)\b)"
 )
@@ -57,8 +67,10 @@ def pick_option(response: str, choices: Sequence[str]) -> str | None:
         if len(picked) == 1:
             return picked.pop()
         other_value = options.numeric and whole_number(statement.text)
-        if picked or statement.final or other_value or DECLINES.search(statement.text):
+        if picked or DECLINES.search(statement.text):
             return None
+        if statement.final or other_value:
+            return _named_beside(statement, text, options)
     listed = {label for label in _LISTED.findall(text) if label in options.letters}
     parts = sentences(text)
     if len(listed) > 1:
@@ -69,6 +81,14 @@ def pick_option(response: str, choices: Sequence[str]) -> str | None:
     elif parts and len(opening := options.leading(parts[0])) == 1 and not _REJECTED_AFTER.match(parts[0]):
         return opening.pop()
     return None if breaks_off(text) else _implied(parts, options)
+
+
+def _named_beside(statement: Statement, text: str, options: "_Options") -> str | None:
+    """The letter just before or on the last line after a final answer that is no option. Earlier prose can't mend it."""
+    before = _JUST_BEFORE.search(text[max(0, statement.start - 20) : statement.start])
+    last_line = text[statement.start :].partition("\n")[2].rpartition("\n")[2]
+    named = options.leading(last_line) or (options.leading(before[0]) if before else set())
+    return named.pop() if len(named) == 1 and not _REJECTED_AFTER.match(last_line) else None
 
 
 def _implied(parts: list[str], options: "_Options") -> str | None:

@@ -13,6 +13,7 @@ from murkbench.metrics.options import pick_option
 
 _BOLD = re.compile(r"\*\*([^*\n]{1,60})\*\*(?!:)")
 _LIST_OR_TABLE = re.compile(r"^[*•] |^- \D| \| |^\d{1,2}\.$")
+_BREAKDOWN = re.compile(r"^\w+ of (?:them|these|those) (?:is|are)\b")
 _CHECK_OR_STEP = re.compile(r"(?mi)^(?:\d{1,2}\. (?=[a-z])|(?:check|verification|to check|to verify)\b.*)")
 _PREAMBLE = re.compile(r"(?i)(?:let(?: me|'s| us)|i(?:'ll| will| need)|to (?:answer|find|determine)|first,|step \d)\b")
 _SCENE = re.compile(r"(?i)(?:(?:the|this) (?:image|picture|photo|chart|graph) |i (?:can see|see|looked|checked))")
@@ -72,7 +73,7 @@ def _value(text: str, response: str) -> str | None:
     if len(parts) > 1 and whole_number(parts[0]) and not any(map(_CORRECTION.match, parts)) and "=" not in text:
         return value_in(with_digits(parts[0]), stated=True)
     parts = [part[-_LONGEST_SENTENCE:] for part in parts[-_MOST_SENTENCES:]]
-    prose = [part for part in parts if not _LIST_OR_TABLE.search(part)]
+    prose = [part for part in parts if not _LIST_OR_TABLE.search(part) and not _BREAKDOWN.search(part)]
     for part in reversed(prose if any(map(has_digits, prose)) else parts):
         if DECLINES.search(part):
             return None

@@ -24,7 +24,9 @@ _DEGREES = re.compile(r"\^ ?(?:\{ ?\\circ ?\}|\\circ)|\\degree\b")
 _LAYOUT = re.compile(r"\\(?:left|right|[bB]igg?|displaystyle)(?![A-Za-z])|\\!|\\(?:begin|end)\{[\w*]{1,20}\}")
 _SPACE = re.compile(r"\\\\|\\[,;: ]|\\q?quad\b|\\hline|\\[][()]|(?<=[\w{}])~")
 _SIMPLE = re.compile(r"-?\d+(?:\.\d+)?|[^\W\d]|\\[a-z]+|√\d+")
-_FACTOR = re.compile(r" ?(?:[\d(^√π]|\\(?:pi|sqrt|[dt]?frac|sin|cos|tan|ln|log))|[A-Za-z]| [b-z]\b")
+_FACTOR = re.compile(
+    r" ?(?:[\d(^√π]|\\(?:pi|sqrt|[dt]?frac|sin|cos|tan|ln|log))| ?[b-ln-z](?![A-Za-z])|[aA-Z](?![A-Za-z])"
+)
 _EMPHASIS = re.compile(r"(?<!\d)\*\*|\*\*(?!\d)|__|`|(?<![\w)])\*(?=\w)|(?<=\w)\*(?![\w(])")
 _BOXES_IN_A_ROW = re.compile(r" ?</answer> {0,3}(,|,? ?(?:or|and)) {0,3}<answer>")
 
@@ -40,7 +42,7 @@ def plain(text: str) -> str:
 
 
 def _without_latex(text: str) -> str:
-    text = plain_separators(text).replace(r"\$", "\0").replace(r"\{", "⦃").replace(r"\}", "⦄")
+    text = plain_separators(text).replace("\\\\", " ").replace(r"\$", "\0").replace(r"\{", "⦃").replace(r"\}", "⦄")
     text = FORMULA.sub(lambda match: formula_of(match) if match["inline"] else f" {formula_of(match)} ", text)
     # A dollar sign that is left stands for money only beside a number.
     text = re.sub(r"(?<!\d)\$(?!\d)", "", text)

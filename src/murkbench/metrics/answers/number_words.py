@@ -20,7 +20,10 @@ _NO_COUNT = re.compile(
     r"|(?:first|second|top|bottom|left|right|upper|lower) (?:half|quarter)|(?<=\d) (?:hundred|thousand|[mb]illion))",
     re.IGNORECASE,
 )
-_NOTHING = re.compile(r"\W*(?:none|nil)\b(?! of (?:the (?:above|options|choices)|these))", re.IGNORECASE)
+_NOTHING = re.compile(
+    r"\W*(?:(?:none|nil)\b(?! of (?:the (?:above|options|choices)|these))|there are (?:none\b|no \w+(?: in | on | visible|\W*$)))",
+    re.IGNORECASE,
+)
 _PARTS = {"half": "2", "halves": "2", "quarter": "4", "quarters": "4"}
 _FRACTION = re.compile(
     r"\b(?:(?P<whole>\d{1,9}) and )?(?P<top>\d{1,9}|an?)[ -]"

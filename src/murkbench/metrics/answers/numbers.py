@@ -25,7 +25,7 @@ _NUMBER = re.compile(
 FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp|sqrt"
 _FUNCTION = rf"(?<![A-Za-z])(?:(?:{FUNCTIONS})(?![A-Za-z])(?:_\w{{1,3}})?|(?:the )?(?:square )?root(?: of)?)"
 # "a" and "I" before a word are words themselves.
-_VARIABLE = r"(?<![A-Za-z'])(?![aAI] [A-Za-z]{2})[A-Za-zα-ω](?:_\w{1,3})?(?![A-Za-z']|\.[a-z])"
+_VARIABLE = r"(?<![A-Za-z'])(?![aAI] [A-Za-z]{2})[A-Za-zα-ω](?:_\w{1,3})?(?![A-Za-z']|\.[a-z]|(?<=[A-Z])\d)"
 _ATOM = rf"(?>(?:\d{{1,9}} (?=\d{{1,9}}/\d))?{_DECIMAL}(?:\.\d{{1,9}}){{0,3}}|[π∞]|(?<![A-Za-z])pi\b|{_VARIABLE})"
 _TERM = rf"(?:[-±√∛(]|(?<=[±√(]) |{_FUNCTION} ?|{_CURRENCY} ?){{0,8}}{_ATOM}(?:\)|!(?= ?[-+*/=)])){{0,8}}"
 _LINK = (
@@ -33,7 +33,8 @@ _LINK = (
     rf"| (?={_FUNCTION} ?[\d(x])|(?<=[π)]) (?=[b-z]\b)|)"
 )
 _RUN = re.compile(rf"(?<![A-Za-z\d^_])(?:(?<![\w)%]){_MINUS})?{_TERM}(?:{_LINK}{_TERM}){{0,40}}")
-_HAS_VALUE = re.compile(r"[\dπ∞]|\bpi\b")
+# The digits of a name such as Q1 are no number.
+_HAS_VALUE = re.compile(r"(?<![A-Z\d])\d|[π∞]|\bpi\b")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)\b")
 _LETTERS = re.compile(r"[A-Za-z]{1,20}")
 

@@ -22,7 +22,9 @@ _VERBS = _words(
     "titled labeled labelled marked painted colored coloured spelled written won wins leads ranks comes "
     "ist sind est sont es son 是 为 為 有 着 は で 입니다"
 )
-_PREPOSITIONS = _words("in on at to from by of for as with under inside into like 在 的")
+_PREPOSITIONS = _words(
+    "in on at to from by of for as with under inside into like down up across along through over against 在 的"
+)
 _ADVERBS = _words("clearly probably likely definitely actually indeed simply mostly mainly entirely bright so thus")
 # Nouns that say what sort of thing a name is: "the brand Fernhill", "the Fernhill brand".
 _SORTS = _words("brand company color colour word words name text letter number logo team city country side one")
@@ -61,7 +63,9 @@ def _tokens(text: str) -> Words:
         # Accents of Latin letters only: other scripts' marks are letters in their own right.
         bare = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
         text = spaced(unicodedata.normalize("NFC", bare))
-    text = re.sub(r"(?<=\b[a-z])\.(?=[a-z]\b)", "", _QUOTES.sub('"', text))
+    # Initials and possessives are spelt with and without their marks.
+    text = re.sub(r"(?<=\b[a-z])\. ?(?=[a-z]\b)", "", _QUOTES.sub('"', text))
+    text = re.sub(r"\b(?!(?:it|that|there|he|she)')(\w{1,30})'s\b", r"\1s", text)
     return tuple(_SPELLINGS.get(token, token) for token in _TOKEN.findall(text))
 
 
@@ -132,8 +136,10 @@ def _whole(before: Words, phrase: Words, after: Words) -> bool:
     # A participle is a verb after "is", and a part of a name after "a": "are playing tennis", "a dining table".
     participle = last.endswith(("ing", "ed")) and len(before) > 1 and before[-2] in _VERBS | _ADVERBS
     closes = following in edges or following in _ASIDES or (following.endswith("ing") and len(after) > 1)
+    # So is a word in -s after the subject, in a sentence with no other verb: "the man drinks coffee".
+    verb = last.endswith("s") and len(before) > 2 and before[-2] not in _ARTICLES and _VERBS.isdisjoint(before)
     counted = last in ("只", "个", "辆", "条")
-    return (opens or participle or counted) and (closes or (colour and last in _ARTICLES))
+    return (opens or participle or verb or counted) and (closes or (colour and last in _ARTICLES))
 
 
 def _clause(tokens: Words) -> Words:

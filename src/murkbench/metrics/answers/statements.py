@@ -19,12 +19,15 @@ _CUE = re.compile(
       | (?:ans|option|choice|result)\s{{0,3}}[:=]
       | (?:i|we)(?:'d|'ll|\ would|\ will)?\ (?:choose|pick|select|go\ with|opt\ for)|i(?:'m|\ am)\ going\ with
       | it\ (?:should|must)\ be(?=\ \(?(?-i:[A-Z])\b)
+      | (?:wait|actually|correction|on\ second\ thought)[,:]?\ (?:no,\ )?
+        (?:it's|it\ is|it\ should\ be|there\ are|make\ that)(?!\ (?:not|correct|right|indeed)\b)
+      | ich\ wähle|je\ choisis|elijo|escolho|scelgo|выбираю
       | (?:corresponds\ to|matches)(?=\ (?:option|choice|answer))
     )|<answer>|(?m:^)\#{{4}}(?=\ -?\d)
     | (?<![A-Za-z])(?:antwort|lösung|ergebnis|réponse|résultat|respuesta|resposta|risposta|antwoord|ответ|cevap
         |jawaban|odpowiedź|đáp\ án|उत्तर|الإجابة|الجواب|คำตอบ)
       (?:\ (?:correct[ae]|finale?|correta|corretta))?(?:\ ?:|\ (?:ist|lautet|est|es|è|é|is|adalah|là|هي)\b:?|คือ|\ -\ )
-    | (?:答案|正解|答え|回答|正确选项|正確選項)(?:应该|應該|应|就)?(?:[是为為は]:?|\ ?:)|答:|(?:정답|답)(?:은|\ ?:)
+    | (?:答案|正解|答え|回答|正确选项|正確選項)(?:应该|應該|应|就)?(?:[是为為は]:?|\ ?:)|答:|正[确確]的是|(?:정답|답)(?:은|\ ?:)
     | (?<![不别])[选選][择擇]?(?=\ ?\(?[A-Z](?![A-Za-z]))""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -69,6 +72,8 @@ class Statement:
     final: bool
     # From its start to the end of its line or box.
     line: str
+    # Where its cue is in the text.
+    start: int
 
 
 def wavers(text: str) -> bool:
@@ -110,12 +115,12 @@ def statements(text: str) -> list[Statement]:
             labelled = cue[0] == "<answer>" or (cue[0].endswith(":") and not _WEAK_LABEL.match(cue[0]))
             # "Answer:" can head a whole explanation. It is final before a few words, or before the last ones.
             closing = len(span.split()) <= 3 or len(text) - cue.end() <= len(span) + 20
-            found.append((cue.start(), Statement(span, bool(cue["final"]) or (labelled and closing), line)))
+            found.append(Statement(span, bool(cue["final"]) or (labelled and closing), line, cue.start()))
     for verdict in deque(_VERDICT.finditer(text), _MOST_STATEMENTS):
         lead = sentences(text[max(0, verdict.start() - _LONGEST_SPAN) : verdict.start()])
         subject = re.split(
             r"[,;] |\b(?:so|thus|therefore|hence|but|that|think|believe|reflection)\b", lead[-1] if lead else ""
         )[-1]
         if not re.search(r"\b(?:if|whether|neither|none|which|what)\b", subject, re.IGNORECASE):
-            found.append((verdict.start(), Statement(subject.strip(), False, subject.strip())))
-    return [statement for _, statement in sorted(found, key=lambda pair: -pair[0]) if statement.text]
+            found.append(Statement(subject.strip(), False, subject.strip(), verdict.start()))
+    return sorted((statement for statement in found if statement.text), key=lambda statement: -statement.start)

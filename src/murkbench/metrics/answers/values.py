@@ -82,7 +82,10 @@ def _chosen(sentence: str, numbers: list[Number], stated: bool) -> Number:
     for lead in (_EQUALS, _VERB):
         ends = [match.end() for match in lead.finditer(sentence) if match.end() <= free[-1].start]
         if ends:
-            return next(number for number in free if number.start >= ends[-1])
+            number = next(number for number in free if number.start >= ends[-1])
+            # In "the maximum of y = x^2 is 3", the equation is only the subject.
+            if number is free[-1] or not sentence.startswith(" is ", number.end):
+                return number
     return free[-1]
 
 
