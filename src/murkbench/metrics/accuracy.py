@@ -16,7 +16,7 @@ from murkbench.metrics.answers.kinds import Kind, truths_in
 from murkbench.metrics.answers.markup import plain
 from murkbench.metrics.answers.maths import SECONDS, TooSlowError
 from murkbench.metrics.answers.statements import statements
-from murkbench.metrics.answers.wrappers import unwrap
+from murkbench.metrics.answers.wrappers import same_json, unwrap
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
 from murkbench.plugins import registry
 from murkbench.plugins.code import Code, blaming, check_call
@@ -171,4 +171,5 @@ def _quoted_truths(response: str, item: Item) -> list[tuple[Kind, str]]:
     said = {text, *(statement.line for statement in statements(text)[:1])}
     said = {each.casefold().removesuffix(".") for each in said}
     quoted = [answer for answer in item.answers if plain(answer).casefold().removesuffix(".") in said]
+    quoted += [answer for answer in item.answers if same_json(response, answer)]
     return [truth for answer in quoted for truth in truths_in(answer)]

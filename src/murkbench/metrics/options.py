@@ -45,7 +45,8 @@ _MOST_VALUES = 8
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _REJECTED_AFTER = re.compile(
     r"[^.,;]{0,60}?\b(?:(?:is|are|seems) (?:incorrect|wrong|false|not\b|ruled out)"
-    r"|isn't|can(?:'|no)t be|does(?:n't| not))",
+    r"|isn't|can(?:'|no)t be|does(?:n't| not)|ist (?:falsch|nicht)|no es|n'est pas|es incorrect|est fau[sx])"
+    r"|\(?[A-Z]?\)?(?:选项|選項)?(?:で[はも]な|じゃな|は(?:違|間違|誤|不正)|是?(?:不|错|錯)|[이가은는] (?:아니|아닙|틀))",
     re.IGNORECASE,
 )
 _REJECTED_BEFORE = re.compile(
@@ -176,6 +177,9 @@ class _Options:
             or (letter := "".join(filter(None, match.groups())).upper()) not in self.letters
         ):
             return set()
+        # Where no space or stop follows the letter, the script's grammar is not ours to read: another letter is a hedge.
+        if not span[match.end() : match.end() + 1].isascii():
+            return {letter, *re.findall(r"(?<![A-Za-z])[A-Z](?![A-Za-z])", span[:_LONGEST_OPTION])} & set(self.letters)
         more = _MORE.match(span, match.end())
         return {letter, *([more[1]] if more and more[1] in self.letters else [])}
 

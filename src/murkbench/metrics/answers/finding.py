@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from murkbench.metrics.answers.kinds import Kind
 from murkbench.metrics.answers.markup import plain
-from murkbench.metrics.answers.numbers import has_digits, whole_number, with_digits
+from murkbench.metrics.answers.numbers import FUNCTIONS, has_digits, whole_number, with_digits
 from murkbench.metrics.answers.statements import CONCLUDES, DECLINES, breaks_off, sentences, statements, wavers
 from murkbench.metrics.answers.values import value_in, without_asides
 from murkbench.metrics.answers.verdicts import verdict_in
@@ -14,6 +14,8 @@ from murkbench.metrics.options import pick_option
 _BOLD = re.compile(r"\*\*([^*\n]{1,60})\*\*(?!:)")
 _LIST_OR_TABLE = re.compile(r"^[*•] |^- \D| \| |^\d{1,2}\.$")
 _BREAKDOWN = re.compile(r"^\w+ of (?:them|these|those) (?:is|are)\b")
+_BULLET = re.compile(r"(?m)^ ?(?:[-*•]|\d{1,2}[.)]) (.+)")
+_WORD = re.compile(rf"(?<![A-Za-z])(?!(?:{FUNCTIONS})\b)(?:[A-Za-z]{{3,}}|is|so|by|as|be)\b[:,]?")
 _CHECK_OR_STEP = re.compile(r"(?mi)^(?:\d{1,2}\. (?=[a-z])|(?:check|verification|to check|to verify)\b.*)")
 _PREAMBLE = re.compile(r"(?i)(?:let(?: me|'s| us)|i(?:'ll| will| need)|to (?:answer|find|determine)|first,|step \d)\b")
 _SCENE = re.compile(r"(?i)(?:(?:the|this) (?:image|picture|photo|chart|graph) |i (?:can see|see|looked|checked))")
@@ -72,7 +74,7 @@ def _value(text: str, response: str) -> str | None:
     parts = sentences(without_asides(_CHECK_OR_STEP.sub("", text)))
     if len(parts) > 1 and whole_number(parts[0]) and not any(map(_CORRECTION.match, parts)) and "=" not in text:
         return value_in(with_digits(parts[0]), stated=True)
-    parts = [part[-_LONGEST_SENTENCE:] for part in parts[-_MOST_SENTENCES:]]
+    parts = [part[-_LONGEST_SENTENCE:] for part in parts[-_MOST_SENTENCES:] if not part.endswith("?")]
     prose = [part for part in parts if not _LIST_OR_TABLE.search(part) and not _BREAKDOWN.search(part)]
     for part in reversed(prose if any(map(has_digits, prose)) else parts):
         if DECLINES.search(part):
@@ -100,7 +102,10 @@ def _bold_value(text: str, response: str) -> str | None:
 def _formula(text: str) -> str | None:
     stated = statements(text)
     span = stated[0].text if stated else "".join(sentences(text)[-1:])
-    return re.split(r"\b(?:is|get|gives)\b:?|:", span)[-1].strip(" .") or None
+    if DECLINES.search(span) or re.search(r"\b(?:not|or)\b|n't", span):
+        return None
+    between_words = [piece.strip(" .,:") for piece in _WORD.split(span)]
+    return max(reversed(between_words), key=len) or None
 
 
 def _phrase(text: str, response: str) -> str | None:
@@ -124,8 +129,10 @@ def _phrase(text: str, response: str) -> str | None:
     if not parts or DECLINES.search(parts[0]):
         return None
     leads_on = corrections or parts[0].endswith(":") or _SCENE.match(parts[0]) or _runs_on(" ".join(parts[:2]))
-    listing = len(parts) > 2 and all(re.match(r"[-*•] |\d\.", part) for part in parts[1:3])
-    span = ", ".join(parts[:3]) if listing else " ".join(parts[: 2 if leads_on else 1])
+    bullets = _BULLET.findall(text)
+    if len(bullets) > 1 and (parts[0].endswith(":") or _BULLET.match(text)):
+        return ", ".join(bullets)[:_LONGEST_SENTENCE]
+    span = " ".join(parts[: 2 if leads_on else 1])
     return span[:_LONGEST_SENTENCE].rstrip(".。 ") or None
 
 

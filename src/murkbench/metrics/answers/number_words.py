@@ -16,6 +16,7 @@ _TELLING = {language: frozenset(words.split()) for language, words in _LANGUAGES
 _ENGLISH = frozenset("the is are there of and it".split())
 _NO_COUNT = re.compile(
     r"(\b(?:the|this|that|each|every|no|which|any|another) (?:\w+ )?one\b(?![- ](?:hundred|thousand|third|half))"
+    r"|\b(?!(?:is|are|only|just|exactly|be|has|see|count|and|point|minus|negative|\w+ty|hundred|thousand)\b)\w+ one(?=[.?!,]|$)"
     r"|\bone (?:of|another|can|could|might|would)\b|\b(?:un|une|una|ein|eine|een|uma?) (?=\w)"
     r"|(?:first|second|top|bottom|left|right|upper|lower) (?:half|quarter)|(?<=\d) (?:hundred|thousand|[mb]illion))",
     re.IGNORECASE,

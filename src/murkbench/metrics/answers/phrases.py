@@ -40,8 +40,12 @@ _RIVALS = (
     _words("monday tuesday wednesday thursday friday saturday sunday"),
 )
 _NEGATIONS = _words("not no never neither nor without unlike than except instead nicht kein keine pas 不 没 沒 非")
-_HEDGES = _words("or either maybe perhaps possibly might could whether if unsure unclear oder ou 或 ?")
-_ASIDES = _words("beside behind near next after before versus vs compared followed between among including")
+_HEDGES = _words(
+    "or either maybe perhaps possibly might could whether if possible candidates unsure unclear oder ou 或 ?"
+)
+_ASIDES = _words(
+    "beside behind near next after before versus vs compared followed between among including include includes resembles resembling similar confused mistaken formerly"
+)
 _JOINS = _words("and & / und et y 和 与 と 、")
 _STOPS = _words(', ; : ( ) " - ! 、')
 _TURNS = _words("but however although though yet aber mais pero 但")
@@ -53,6 +57,8 @@ _TOKEN = re.compile(
     r"""|(?<![^\W_])-|-(?![^\W_])|[,;:()"!?、&/+#%=<>]"""
 )
 _QUOTES = re.compile(r"(?<!\w)'|'(?!\w)|[«»「」『』]")
+_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b")
+_DAY_FIRST = re.compile(rf"\b(\d\d?) (?:of )?({'|'.join(f'{month}|{month[:3]}' for month in _MONTHS)})\b")
 _MOST_WORDS = 200
 
 
@@ -63,6 +69,8 @@ def _tokens(text: str) -> Words:
         # Accents of Latin letters only: other scripts' marks are letters in their own right.
         bare = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
         text = spaced(unicodedata.normalize("NFC", bare))
+    text = _ISO_DATE.sub(lambda date: f"{_MONTHS[int(date[2]) - 1]} {int(date[3])} {date[1]}", text)
+    text = _DAY_FIRST.sub(r"\2 \1", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", text))
     # Initials and possessives are spelt with and without their marks.
     text = re.sub(r"(?<=\b[a-z])\. ?(?=[a-z]\b)", "", _QUOTES.sub('"', text))
     text = re.sub(r"\b(?!(?:it|that|there|he|she)')(\w{1,30})'s\b", r"\1s", text)
@@ -167,6 +175,9 @@ def _listed(before: Words, after: Words) -> bool:
         return True
     if following in _JOINS:
         return "".join(after[1:2]) not in _VERBS | _LINKS | {"they", "he", "she", "can"}
+    # "In Lisbon, Portugal" is one place.
+    if last in ("in", "at", "from") and following == "," and _JOINS.isdisjoint(after[:6]):
+        return after[2:3] == (",",) and _is_item(after[3:])
     if following == "," and _is_item(after[2:] if after[1:2] == ("and",) else after[1:]):
         return True
     # After a comma, the phrase ends a list unless a clause of its own begins with it.
@@ -178,7 +189,8 @@ def _denied(before: Words, after: Words) -> bool:
     own = _clause(before[::-1])
     if not _NEGATIONS.isdisjoint(own) or not _ASIDES.isdisjoint(own[:3]):
         return True
-    if not {"while", "whereas", "because"}.isdisjoint(before[1:]):
+    # A concession, a contrast or a reason is not the sentence's claim.
+    if not {"while", "whereas", "because"}.isdisjoint(before[1:]) or _conceded(before):
         return True
     rest = _clause(after)
     if not {"not", "wrong", "incorrect", "absent", "missing", "な"}.isdisjoint(rest[:4]):
@@ -187,6 +199,10 @@ def _denied(before: Words, after: Words) -> bool:
     turn = next((place for place, token in enumerate(after) if token in _TURNS), None)
     seeming = not {"like", "first", "initially", "thought", "seems", "seemed", "resembles"}.isdisjoint(before)
     return turn is not None and (seeming or not {"actually", "really", "fact", "closer"}.isdisjoint(after[turn:]))
+
+
+def _conceded(before: Words) -> bool:
+    return "".join(before[:1]) in ("although", "though", "while", "despite") and "," not in before
 
 
 def _hedged(before: Words, after: Words) -> bool:

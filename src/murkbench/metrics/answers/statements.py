@@ -34,7 +34,8 @@ _CUE = re.compile(
 _VERDICT = re.compile(
     rf"\ (?:is|would\ be|must\ be|seems)\ (?:clearly\ |therefore\ )?(?:correct|right(?=[.!,]|$)"
     rf"|(?:the|my)\ (?:{_QUALITY}\ ){{0,2}}(?:answer|option|choice)|the\ {_QUALITY}\ (?:one|fit|match))\b"
-    r"|\ fits\ (?:best|better)\b",
+    r"|\ fits\ (?:best|better)\b|\ (?:ist\ (?:richtig|korrekt)|est?\ (?:la\ )?correct[aeo]?)\b"
+    r"|(?<=[A-Z)])(?:が正(?:しい|解)|(?:选项|選項)?是?正[确確]|[가이]\ 정답)",
     re.IGNORECASE,
 )
 _WEAK_LABEL = re.compile("result|option|choice", re.IGNORECASE)
@@ -47,13 +48,16 @@ _SENTENCE_END = re.compile(
     + "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
     + r"""\s+|(?<=[.!?]")\s+(?=[A-Z])|\n+|。"""
 )
-_DOUBT = re.compile(r"\b(?:wait|hmm+|hold on|let me (?:re|double|check|look|verify|count|think))", re.IGNORECASE)
+_DOUBT = re.compile(
+    r"\b(?:wait|hmm+|hold on|okay, so|the user|let me (?:re|double|check|look|verify|count|think))", re.IGNORECASE
+)
 DECLINES = re.compile(
     r"\b(?:can(?:'|no)t|can not|unable to|not (?:able|possible) to|impossible to) "
     r"(?:\w+ ){0,2}?(?:read|see|determine|tell|answer|make out|say|help|solve)"
     r"|\b(?:not enough|insufficient) information|\b(?:do not|don't) know"
     r"|\bnone of (?:these|them|the (?:above|options|choices|given))"
     r"|\b(?:not|n't) (?:match|among|one of|listed)\b[^.]{0,30}\b(?:options|choices)"
+    r"|\b(?:n't|not|don't) (?:see|have|receive) (?:an|any|the) (?:image|picture|photo)|\bno image\b"
     r"|^(?:unclear|unknown|uncertain)\b|无法|無法",
     re.IGNORECASE,
 )
@@ -82,8 +86,12 @@ def wavers(text: str) -> bool:
         return False
     ending = text[-_LONGEST_SPAN:]
     doubts = list(_DOUBT.finditer(ending))
-    if not doubts or _CUE.search(ending, doubts[-1].end()):
+    if not doubts:
         return False
+    cues = list(_CUE.finditer(ending, doubts[-1].start()))
+    if cues:
+        # An answer that is given in passing, in a sentence that then runs out, was still being weighed.
+        return not cues[-1][0].endswith((":", ">")) and len(ending[cues[-1].end() :].split()) > _SHORT
     # A short last line, or one that corrects itself to the end, is an answer without its full stop.
     last = sentences(ending)[-1]
     return len(last.split()) > 2 and not re.search(r"\b(?:it's|it is|there are|so)\b( \S+){1,2}$", last)
@@ -119,7 +127,7 @@ def statements(text: str) -> list[Statement]:
     for verdict in deque(_VERDICT.finditer(text), _MOST_STATEMENTS):
         lead = sentences(text[max(0, verdict.start() - _LONGEST_SPAN) : verdict.start()])
         subject = re.split(
-            r"[,;] |\b(?:so|thus|therefore|hence|but|that|think|believe|reflection)\b", lead[-1] if lead else ""
+            r"[,;] |[、,]|\b(?:so|thus|therefore|hence|but|that|think|believe|reflection)\b", lead[-1] if lead else ""
         )[-1]
         if not re.search(r"\b(?:if|whether|neither|none|which|what)\b", subject, re.IGNORECASE):
             found.append(Statement(subject.strip(), False, subject.strip(), verdict.start()))

@@ -15,6 +15,12 @@ _LEAD = (
 _AFTER = r"""(?=["']?\s*(?:$|[,.!;:。、(]|- )|\ (?:there|it|the|this|that|he|she|they|i|we|you|not|because|since)\b)"""
 _OPENING = re.compile(rf"\W*(?:(?:{_LEAD})\W*){{0,3}}(?:(yes)\b|({_WORD}){_AFTER})", re.IGNORECASE)
 _CLOSING = re.compile(r"(?:[,:]|\bso| -) (yes|no)\W*$", re.IGNORECASE)
+# That something is absent is a no, whatever was asked about it. That something is present may be beside the point.
+_ABSENT = re.compile(
+    r"(?:there (?:is|are)(?: no(?! doubt| way| telling| image)|n't| not)|i (?:do not|don't) see an?y?(?! image)"
+    r"|the (?:image|picture|photo) (?:does not|doesn't) (?:contain|show|include))\b(?!.*\b(?:but|enough)\b)",
+    re.IGNORECASE,
+)
 _BOTH = re.compile(
     r"\b(?:yes|no|true|false)\W{0,3}(?:or|and|/|maybe|perhaps)\W{0,3}(?:maybe |possibly |perhaps )?"
     r"(?:yes|true|false|no(?! \w)|not\W*$)",
@@ -29,6 +35,8 @@ def meaning(word: str) -> bool | None:
 
 def verdict_in(sentence: str) -> str | None:
     """The yes or no that a sentence opens or ends with, unless it has both or is a question."""
+    if _ABSENT.match(sentence):
+        return "no"
     match = _OPENING.match(sentence) or _CLOSING.search(sentence)
     if not match or sentence.endswith("?") or _BOTH.search(sentence):
         return None

@@ -26,6 +26,16 @@ def unwrap(response: str) -> str:
     return text
 
 
+def same_json(response: str, truth: str) -> bool:
+    """Whether the truth is itself a JSON object, and the response is the same one."""
+    if not _OBJECT.match(truth):
+        return False
+    try:
+        return bool(json.loads(_FENCE.sub("", response)) == json.loads(truth))
+    except (ValueError, RecursionError):
+        return False
+
+
 def _objects(text: str) -> Iterator[tuple[int, int, object]]:
     """Each JSON object in the text, with its place."""
     position = 0
