@@ -71,7 +71,7 @@ def cases(paths):
 
     for path in paths:
         rows = read_lines(path)
-        pairs = list(zip(murkbench.score("vqa", rows).items["accuracy"], rows, strict=True))
+        pairs = list(zip(murkbench.score("vqa", rows).items()["accuracy"], rows, strict=True))
         right = sum(bool(correct) == row["expect_correct"] for correct, row in pairs)
         credited = sum(bool(correct) and not row["expect_correct"] for correct, row in pairs)
         print(f"{path.name}: {right} of {len(rows)} right, {credited} falsely credited")

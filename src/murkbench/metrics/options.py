@@ -201,6 +201,9 @@ class _Options:
             stated = numbers[:1] if first and " or " not in span else numbers if " or " in span else numbers[-1:]
             kept = [number for number in stated[:_MOST_VALUES] if not _rejected(span, number.start, number.end)]
             return set[str]().union(*map(self._equal_to, kept))
+        # A formula is not an option that happens to be a part of it.
+        if re.search("[-+/^√]", span) and not re.search(r"[^\W\d]{3}|\bis\b|=", span):
+            return set()
         text = _comparable(span)
         hits = [
             (m.start(), m.end(), letter) for letter, pattern in self._patterns.items() if (m := pattern.search(text))
@@ -216,7 +219,7 @@ def _phrase(text: str) -> re.Pattern[str]:
     if len(text) == 1 and text.isalpha():
         return re.compile(rf"(?<![\w']){re.escape(text)}$")
     core = re.sub(r"^(?:a|an|the) (?=\w{3})", "", text)
-    return re.compile(rf"(?<![\w/^])(?<!\d[.,])(?<![-+] ){re.escape(core)}(?![\w/^]|[.,]\d| [-+] \d)")
+    return re.compile(rf"(?<![\w/^√])(?<!\d[.,])(?<![-+] ){re.escape(core)}(?![\w/^√]|\)[/^]|[.,]\d| [-+] \d)")
 
 
 def _rejected(text: str, start: int, end: int) -> bool:

@@ -47,23 +47,28 @@ _ASIDES = _words(
     "beside behind near next after before versus vs compared followed between among including include includes resembles resembling similar confused mistaken formerly"
 )
 _JOINS = _words("and & / und et y 和 与 と 、")
-_STOPS = _words(', ; : ( ) " - ! 、')
+# Marks where a name ends before the noun that it qualifies: "a Samsung | phone".
+_NAME_END = "|"
+_STOPS = _words(', ; : ( ) " - ! 、') | {_NAME_END}
 _TURNS = _words("but however although though yet aber mais pero 但")
 _SPELLINGS = {"grey": "gray", "&": "and", "sept": "september", "saint": "st", "mount": "mt", "doctor": "dr"} | {
     month[:3]: month for month in _MONTHS
 }
 _TOKEN = re.compile(
     r"""\d+(?:[.:/]\d+)+|'(?:s|re)\b|입니다|[^\s!-/:-@\[-`{-~、。।]+?(?=입니다|[\s!-/:-@\[-`{-~、。।]|$)"""
-    r"""|(?<![^\W_])-|-(?![^\W_])|[,;:()"!?、&/+#%=<>]"""
+    r"""|(?<![^\W_])-|-(?![^\W_])|[,;:()"!?、&/+#%=<>|]"""
 )
 _QUOTES = re.compile(r"(?<!\w)'|'(?!\w)|[«»「」『』]")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b")
 _DAY_FIRST = re.compile(rf"\b(\d\d?) (?:of )?({'|'.join(f'{month}|{month[:3]}' for month in _MONTHS)})\b")
+_AFTER_NAME = re.compile(r"(?<=\w )([A-Z][\w']{1,30}) (?=([a-z]+))")
+_GRAMMAR = _VERBS | _PREPOSITIONS | _LINKS | _NEGATIONS | _HEDGES | _ASIDES | _JOINS | _TURNS
 _MOST_WORDS = 200
 
 
 @functools.lru_cache(maxsize=20_000)
 def _tokens(text: str) -> Words:
+    text = _AFTER_NAME.sub(lambda match: match[0] if match[2] in _GRAMMAR else f"{match[1]} {_NAME_END} ", text)
     text = text.casefold().replace("n't", " not").replace("cannot", "can not")
     if not text.isascii():
         # Accents of Latin letters only: other scripts' marks are letters in their own right.
@@ -128,6 +133,8 @@ def _places(tokens: Words, phrase: Words) -> list[tuple[int, int]]:
 
 def _asserted(tokens: Words, start: int, end: int) -> bool:
     before, phrase, after = tokens[:start], tokens[start:end], tokens[end:]
+    # The noun after a name is still qualified by it: "a German shepherd" is not just any shepherd.
+    before = tuple(token for token in before if token != _NAME_END)
     if not _whole(before, phrase, after) or _listed(before, after):
         return False
     return not (_denied(before, after) or _hedged(before, after) or _rivalled(before, phrase, after))
@@ -137,7 +144,8 @@ def _whole(before: Words, phrase: Words, after: Words) -> bool:
     """Whether the phrase is no part of a longer name, as "dog" is of "hot dog" and of "dog house"."""
     last, following = "".join(before[-1:]), "".join(after[:1])
     if before.count('"') % 2:
-        return last == '"' and '"' in after[:2] and following in _STOPS
+        quoted = last == '"' or (last in _ARTICLES and before[-2:-1] == ('"',))
+        return quoted and '"' in after[:2] and following in _STOPS
     edges = _STOPS | _VERBS | _PREPOSITIONS | _ADVERBS | _SORTS | _LINKS | _TURNS | _JOINS | {""}
     colour = phrase[-1] in _COLOURS
     opens = last in edges or last in _ARTICLES or (last in _DESCRIBING | _COLOURS and phrase[0] not in _COLOURS)
