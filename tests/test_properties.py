@@ -18,9 +18,12 @@ from murkbench.datasets.predictions import read_predictions
 from murkbench.datasets.questions import read_questions
 from murkbench.errors import MurkbenchError
 from murkbench.metrics.accuracy import judge
+from murkbench.metrics.normalization import normalize
 from murkbench.store.keys import key_of
 from murkbench.store.layout import slug
 from murkbench.study.config import Source
+from murkbench.tasks import TASKS
+from murkbench.tasks.markers import MARKERS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -130,3 +133,40 @@ def test_a_stated_number_is_right_in_any_form_and_no_other_is(before, statement,
 def test_what_is_extracted_never_depends_on_the_right_answer(response):
     for choices, answers in ((("1", "2"), "AB"), ((), "07")):
         assert len({judge(response, Item("", "", choices=choices, answers=(each,)))[0] for each in answers}) == 1
+
+
+PIECES = [
+    *("Yes", "no", "not", "or", "and", "Dr.", "St. Helena", "one", "third", "Don't know", "Answer:", "red", "A", "the"),
+    *("12", "3,5", "007", "-2", "1/3", "cm", "%", "$", r"\sqrt{2}", "x", "=", "(", ")", ",", ".", "?", "红色", "十二"),
+    *("\n", "**", '"', "Here is the text:", "Let me know if you need more.", "The sign says:", '{"text": "a"}', "wait"),
+]
+texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map(" ".join).filter(str.strip)
+
+
+def correct(response, answer):
+    return judge(TASKS["vqa"].clean("default", response), Item("", "", answers=(answer.strip(),)))[1]
+
+
+@settings(seeded, max_examples=600)
+@given(texts | st.text(min_size=1).filter(str.strip))
+def test_the_truth_given_verbatim_is_right(truth):
+    assert correct(truth, truth)
+
+
+@settings(seeded, max_examples=600)
+@given(texts | st.text() | st.sampled_from(MARKERS).map(lambda marker: f"a {marker.opening} b {marker.closing}"))
+def test_a_page_given_verbatim_has_no_errors(page):
+    assert normalize(TASKS["ocr"].clean("default", page, Item("", "", text=page))) == normalize(page)
+
+
+@settings(seeded, max_examples=600)
+@given(texts, texts, st.sampled_from(MARKERS), st.booleans(), st.sampled_from(["", "<|im_end|>", "</s>"]))
+def test_a_marker_never_changes_a_score(response, other, marker, opened, end):
+    if marker.role == "thought":
+        wrapped = f"{marker.opening * opened}{other}{marker.closing}{response}{end}"
+    else:
+        wrapped = f"{marker.opening}{response}{marker.closing}{end}"
+    for truth in (response, other):
+        assert correct(wrapped, truth) == correct(response, truth)
+    for task in (TASKS["ocr"], TASKS["caption"]):
+        assert task.clean("default", wrapped) == task.clean("default", response)

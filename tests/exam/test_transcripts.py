@@ -7,6 +7,7 @@ import pytest
 from nltk.translate.bleu_score import corpus_bleu
 from rouge_score.rouge_scorer import RougeScorer
 
+import murkbench
 from murkbench.metrics.normalization import normalize
 from murkbench.metrics.transcription import rouge_tokens
 from murkbench.tasks.ocr import without_chatter
@@ -82,9 +83,62 @@ def test_the_shared_cases_through_the_command(shared, cli, tmp_path):
     assert [line["wer"] for line in lines] == [case["expect_wer"] for case in cases]
 
 
+def test_the_shared_transcripts(shared):
+    path = shared / "cases/transcripts.jsonl"
+    cases = map(json.loads, path.read_text().splitlines())
+    lines = murkbench.score("ocr", path, metrics=["wer"]).lines
+    assert [case["id"] for case, line in zip(cases, lines, strict=True) if line["wer"] > case["max_wer"]] == []
+
+
+def wer(transcript, page):
+    return murkbench.score("ocr", [{"id": 1, "prediction": transcript, "reference": page}], metrics=["wer"])["wer"]
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        f"<doctag><text><loc_4><loc_9><loc_80><loc_20>{TEXT}</text></doctag><end_of_utterance>",
+        f"<|ref|>{TEXT}<|/ref|><|det|>[[4, 9, 80, 20]]<|/det|>",
+        f"<|ref|>image<|/ref|><|det|>[[1, 1, 9, 9]]<|/det|>\n<|ref|>text<|/ref|><|det|>[[4, 9, 80, 20]]<|/det|>\n{TEXT}",
+        f"<img>A harbour</img>\n<watermark>{TEXT}</watermark>",
+        json.dumps({"primary_language": "en", "is_table": False, "natural_text": TEXT}),
+        json.dumps([{"bbox": [1, 2, 3, 4], "category": "Picture"}, {"bbox": [1, 2, 3, 4], "text": TEXT}]),
+        json.dumps([{"bbox": [1, 2, 3, 4], "text": TEXT}, {"bbox": [1, 2, 3, 4]}])[:-6],
+        f"Here is the extracted text:\n```json\n{json.dumps({'lines': ['Six boats', 'left the bay.']})}\n```",
+        f"Der Text im Bild lautet:\n{TEXT}",
+        f"The sign says '{TEXT}'",
+        f"The image shows the text “{TEXT}”, written in white.",
+        "[Six boats](https://example.org/boats) left the bay.",
+        "Six bo-\nats left\u200e the bay.",
+        "\\section{\\textbf{Six} boats} left the bay.",
+    ],
+)
+def test_a_right_transcript_has_no_errors_in_any_format(response):
+    assert wer(response, TEXT) == 0
+
+
+def test_a_pages_own_chatter_counts_and_the_models_does_not():
+    page = "Thanks again.\nHope this helps!"
+    assert wer(f"Here is the text from the image:\n{page}", page) == 0
+    assert wer("Thanks again.", page) == 3 / 5
+
+
+@pytest.mark.parametrize(
+    ("transcript", "page", "expected"),
+    [
+        ("a well-known bay", "a well-\nknown bay", 0),
+        ("we recom- mend it", "we recom-\nmend it", 0),
+        ("preand post-war", "pre- and post-war", 2 / 4),
+        ("東京は雨です", "東京は晴です", 1 / 6),
+    ],
+)
+def test_broken_words_and_scripts_without_spaces(transcript, page, expected):
+    assert wer(transcript, page) == expected
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_scores_equal_jiwer_nltk_and_rouge_score(cli, tmp_path, seed):
-    chance, words = random.Random(seed), ["the", "The", "boat", "left", "x", "=", "猫", "bay."]
+    chance, words = random.Random(seed), ["the", "The", "boat", "left", "x", "=", "кот", "bay."]
     references = [" ".join(chance.choices(words, k=chance.randint(1, 30))) for _ in range(12)]
     transcripts = [" ".join(chance.choice([w, w, w, "", f"{w} boat", "x"]) for w in r.split()) for r in references]
     transcripts = ["", *map(normalize, transcripts[1:])]

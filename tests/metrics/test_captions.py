@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import murkbench
+from murkbench.metrics.scripts import in_other_script, not_english
 from murkbench.tasks import TASKS
 
 
@@ -24,6 +26,37 @@ def test_cleaning(raw, default, strict):
     clean = TASKS["caption"].clean
     assert (clean("default", raw), clean("strict", raw)) == (default, strict)
     assert clean("none", raw) == raw.replace("\ud83d", "?")
+
+
+@pytest.mark.parametrize("tokenizer", ["ptb", "nltk"])
+@pytest.mark.parametrize(
+    ("name", "metric", "least"),
+    [("zh", "bleu_1", 0.7), ("zh", "cider", 5), ("hi", "bleu_4", 1), ("wrapped", "bleu_4", 1)],
+)
+def test_the_shared_captions(shared, java, tokenizer, name, metric, least):
+    path = shared / f"cases/captions_{name}.jsonl"
+    scored = murkbench.score("caption", path, metrics=[metric], cleaning="default", tokenizer=tokenizer)
+    assert scored[metric] > least - 1e-6
+    assert "unit:word+unspaced-char" in scored.metrics[metric]["signature"]
+
+
+def test_an_english_caption_that_quotes_a_sign_keeps_its_tokeniser():
+    assert not in_other_script("A red sign that says 停 beside a café.")
+    assert in_other_script("桌上有一部iPhone")
+
+
+@pytest.mark.parametrize(
+    ("reference", "foreign"),
+    [("A dog on a beach.", False), ("dog", False), ("Un perro corre en la playa.", True), ("一只狗", True)],
+)
+def test_references_in_another_language_are_told(reference, foreign):
+    assert not_english([reference] * 3) == foreign
+
+
+@pytest.mark.parametrize("metric", ["meteor", "similarity"])
+def test_an_english_metric_warns_of_other_references(shared, java, metric):
+    warnings = murkbench.score("caption", shared / "cases/captions_hi.jsonl", metrics=[metric]).warnings
+    assert any("not in English" in warning for warning in warnings)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 `PYTHONPATH=tests python tests/releases/test_stored_results.py` writes that of the current format.
 """
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -31,8 +32,18 @@ def released(request, study):
 
 
 def includes(rows, stored):
-    """A later release may add rows and columns."""
-    return all(any(old.items() <= row.items() for row in rows) for old in stored)
+    """A later release may add rows and columns, and raise the versions in a signature. The numbers stay."""
+    return all(any(kept(old, row) for row in rows) for old in stored)
+
+
+def kept(old, row):
+    if not (old | {"signature": row["signature"]}).items() <= row.items():
+        return False
+    return unversioned(old["signature"]) <= unversioned(row["signature"])
+
+
+def unversioned(signature):
+    return {re.sub(r"^(v:|clean:\w+-)\d+$", r"\1", part) for part in signature.split("|")}
 
 
 @pytest.mark.parametrize("deleted", [(), ("predictions", "scores")])

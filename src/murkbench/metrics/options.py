@@ -18,6 +18,7 @@ from murkbench.metrics.answers.statements import (
     wavers,
 )
 from murkbench.metrics.normalization import same_spacing
+from murkbench.metrics.scripts import spaced
 
 _FILLER = r"(?:(?:the|clearly|therefore|thus|likely|probably|most|definitely|option|choice|letter|answer"
 _FILLER += r"|la|a letra|letra|lettre|opción|opção|opzione|вариант|选项)[ ,:]*){0,4}"
@@ -31,7 +32,8 @@ _MORE = re.compile(
     r"(?!'|\)? (?:is|are|was|does|would|am|think|[a-z]{2,} is)\b)"
 )
 _NAMED = re.compile(
-    r"(?<![\w)])\(([A-Z])\)|\b(?i:option|choice|answer|letter) \(?([A-Z])\b|(?:^|(?<=\s))([A-Z])\)"
+    r"(?<![\w)])\(([A-Z])\)|\b(?i:option|choice|answer|letter|réponse|respuesta|antwort|opción) \(?([A-Z])\b"
+    r"|[「『]([A-Z])[」』]|(?:^|(?<=\s))([A-Z])\)"
     r"|(?:\b(?i:is|be|it's|with|so|say|leaves|pick|choose|therefore|thus|hence)[,:]?|[-=]>|→) ([A-Z])[.!]?$"
 )
 _LISTED = re.compile(r"(?:^|(?<=\s))[-*( ]{0,4}(?:Option )?([A-Z])[).:] ", re.MULTILINE)
@@ -46,11 +48,11 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _REJECTED_AFTER = re.compile(
     r"[^.,;]{0,60}?\b(?:(?:is|are|seems) (?:incorrect|wrong|false|not\b|ruled out)"
     r"|isn't|can(?:'|no)t be|does(?:n't| not)|ist (?:falsch|nicht)|no es|n'est pas|es incorrect|est fau[sx])"
-    r"|\(?[A-Z]?\)?(?:选项|選項)?(?:で[はも]な|じゃな|は(?:違|間違|誤|不正)|是?(?:不|错|錯)|[이가은는] (?:아니|아닙|틀))",
+    r"|\(?[A-Z]?[)」]?(?:选项|選項)?(?:で[はも]な|じゃな|は(?:違|間違|誤|不正)|是?(?:不|错|錯)|[이가은는] (?:아니|아닙|틀))",
     re.IGNORECASE,
 )
 _REJECTED_BEFORE = re.compile(
-    r"(?:\bnot|n't|\bneither|\bnor|\beliminate|\brules? out|\brather than|\binstead of)"
+    r"(?:\bnot|n't|\bneither|\bnor|\beliminate|\brules? out|\brather than|\binstead of|\bpas|\bnicht|不是|并非)"
     r"(?: (?!but|only)[a-z]+){0,3} ?$",
     re.IGNORECASE,
 )
@@ -218,6 +220,9 @@ def _phrase(text: str) -> re.Pattern[str]:
         return re.compile(rf"(?:^|(?<=, )|(?<=is )){text}(?=[,.!;:]|$| -)")
     if len(text) == 1 and text.isalpha():
         return re.compile(rf"(?<![\w']){re.escape(text)}$")
+    if spaced(text) != text:
+        # A script without spaces has no word boundaries to look for.
+        return re.compile(rf"(?<![\d.]){re.escape(text)}")
     core = re.sub(r"^(?:a|an|the) (?=\w{3})", "", text)
     return re.compile(rf"(?<![\w/^√])(?<!\d[.,])(?<![-+] ){re.escape(core)}(?![\w/^√]|\)[/^]|[.,]\d| [-+] \d)")
 

@@ -16,6 +16,8 @@ _LIST_OR_TABLE = re.compile(r"^[*•] |^- \D| \| |^\d{1,2}\.$")
 _BREAKDOWN = re.compile(r"^\w+ of (?:them|these|those) (?:is|are)\b")
 _BULLET = re.compile(r"(?m)^ ?(?:[-*•]|\d{1,2}[.)]) (.+)")
 _WORD = re.compile(rf"(?<![A-Za-z])(?!(?:{FUNCTIONS})\b)(?:[A-Za-z]{{3,}}|is|so|by|as|be)\b[:,]?")
+_HEADING = re.compile(r"\A#{1,6} .*\n")
+_CONCLUSION = re.compile(r"(?mi)^(?:#{1,6} )?(?:conclusion|summary)(?::|$)")
 _CHECK_OR_STEP = re.compile(r"(?mi)^(?:\d{1,2}\. (?=[a-z])|(?:check|verification|to check|to verify)\b.*)")
 _PREAMBLE = re.compile(r"(?i)(?:let(?: me|'s| us)|i(?:'ll| will| need)|to (?:answer|find|determine)|first,|step \d)\b")
 _SCENE = re.compile(r"(?i)(?:(?:the|this) (?:image|picture|photo|chart|graph) |i (?:can see|see|looked|checked))")
@@ -116,13 +118,13 @@ def _phrase(text: str, response: str) -> str | None:
     last_line = response.strip().rpartition("\n")[2].strip()
     if _BOLD.fullmatch(last_line.rstrip(".")):
         return plain(last_line)
-    parts = sentences(text)
+    parts = sentences(_HEADING.sub("", _CONCLUSION.split(text)[-1]) or text)
     corrections = [place for place, part in enumerate(parts) if place and _CORRECTION.match(part)]
     if corrections:
         parts = parts[corrections[-1] :][-2:]
     elif len(parts) > 1 and CONCLUDES.match(parts[-1]):
         parts = parts[-1:]
-    elif "\n" in text and len(parts[-1].split()) <= 3 and parts[-1] == last_line and len(parts[0].split()) > 3:
+    elif len(parts) > 1 and len(parts[-1].split()) <= 3 and parts[-1] == last_line and len(parts[0].split()) > 3:
         parts = parts[-1:] if len(parts) == 2 or text.endswith(f"\n\n{last_line}") else parts
     while len(parts) > 1 and _PREAMBLE.match(parts[0]):
         parts = parts[1:_MOST_SENTENCES]

@@ -51,6 +51,11 @@ _JOINS = _words("and & / und et y 和 与 と 、")
 _NAME_END = "|"
 _STOPS = _words(', ; : ( ) " - ! 、') | {_NAME_END}
 _TURNS = _words("but however although though yet aber mais pero 但")
+# Words for a first impression or for what others hold, which a "but" then overturns.
+_SEEMING = _words(
+    "like first initially thought seems seemed people many some often sometimes commonly usually "
+    "assume expect guess believe believed attribute attributed claim claims tempting"
+)
 _SPELLINGS = {"grey": "gray", "&": "and", "sept": "september", "saint": "st", "mount": "mt", "doctor": "dr"} | {
     month[:3]: month for month in _MONTHS
 }
@@ -73,7 +78,8 @@ def _tokens(text: str) -> Words:
     if not text.isascii():
         # Accents of Latin letters only: other scripts' marks are letters in their own right.
         bare = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
-        text = spaced(unicodedata.normalize("NFC", bare))
+        # An emoji ends a clause, as a stop would.
+        text = spaced(re.sub("[\U0001f300-\U0001faff]\ufe0f?", ";", unicodedata.normalize("NFC", bare)))
     text = _ISO_DATE.sub(lambda date: f"{_MONTHS[int(date[2]) - 1]} {int(date[3])} {date[1]}", text)
     text = _DAY_FIRST.sub(r"\2 \1", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", text))
     # Initials and possessives are spelt with and without their marks.
@@ -161,7 +167,7 @@ def _whole(before: Words, phrase: Words, after: Words) -> bool:
 def _clause(tokens: Words) -> Words:
     """The tokens up to the first that ends a clause."""
     for place, token in enumerate(tokens):
-        if token in (",", ";", "(", ")", "-", "while", "whereas") or token in _TURNS:
+        if token in (",", ";", ":", "(", ")", "-", "while", "whereas") or token in _TURNS:
             return tokens[:place]
     return tokens
 
@@ -205,7 +211,7 @@ def _denied(before: Words, after: Words) -> bool:
         return True
     # "It looks like a fox, but it is a lynx."
     turn = next((place for place, token in enumerate(after) if token in _TURNS), None)
-    seeming = not {"like", "first", "initially", "thought", "seems", "seemed", "resembles"}.isdisjoint(before)
+    seeming = not _SEEMING.isdisjoint(before)
     return turn is not None and (seeming or not {"actually", "really", "fact", "closer"}.isdisjoint(after[turn:]))
 
 

@@ -14,7 +14,7 @@ _LEAD = (
 # "No" begins "no one" and "no idea" too, so it needs a stop after it, or the start of a new clause.
 _AFTER = r"""(?=["']?\s*(?:$|[,.!;:。、(]|- )|\ (?:there|it|the|this|that|he|she|they|i|we|you|not|because|since)\b)"""
 _OPENING = re.compile(rf"\W*(?:(?:{_LEAD})\W*){{0,3}}(?:(yes)\b|({_WORD}){_AFTER})", re.IGNORECASE)
-_CLOSING = re.compile(r"(?:[,:]|\bso| -) (yes|no)\W*$", re.IGNORECASE)
+_CLOSING = re.compile(r"(?:[,:]|\bso| -) (yes|no)(?:\W{0,9}$|, )", re.IGNORECASE)
 # That something is absent is a no, whatever was asked about it. That something is present may be beside the point.
 _ABSENT = re.compile(
     r"(?:there (?:is|are)(?: no(?! doubt| way| telling| image)|n't| not)|i (?:do not|don't) see an?y?(?! image)"
