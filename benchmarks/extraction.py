@@ -78,7 +78,7 @@ def cases(paths):
 
 
 def ordinary_answers(count=5000):
-    """Letters, numbers, words and verdicts, bare and after some reasoning. The numbers differ, so caches help little."""
+    """Letters, numbers, words and verdicts, bare and after some reasoning. Most differ, so caches help little."""
     chance, answers = random.Random(0), []
     for _ in range(count):
         a, b = chance.randrange(2, 999), chance.randrange(2, 999)

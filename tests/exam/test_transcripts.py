@@ -99,7 +99,8 @@ def wer(transcript, page):
     [
         f"<doctag><text><loc_4><loc_9><loc_80><loc_20>{TEXT}</text></doctag><end_of_utterance>",
         f"<|ref|>{TEXT}<|/ref|><|det|>[[4, 9, 80, 20]]<|/det|>",
-        f"<|ref|>image<|/ref|><|det|>[[1, 1, 9, 9]]<|/det|>\n<|ref|>text<|/ref|><|det|>[[4, 9, 80, 20]]<|/det|>\n{TEXT}",
+        "<|ref|>image<|/ref|><|det|>[[1, 1, 9, 9]]<|/det|>\n"
+        f"<|ref|>text<|/ref|><|det|>[[4, 9, 80, 20]]<|/det|>\n{TEXT}",
         f"<img>A harbour</img>\n<watermark>{TEXT}</watermark>",
         json.dumps({"primary_language": "en", "is_table": False, "natural_text": TEXT}),
         json.dumps([{"bbox": [1, 2, 3, 4], "category": "Picture"}, {"bbox": [1, 2, 3, 4], "text": TEXT}]),
@@ -128,7 +129,7 @@ def test_a_pages_own_chatter_counts_and_the_models_does_not():
     [
         ("a well-known bay", "a well-\nknown bay", 0),
         ("we recom- mend it", "we recom-\nmend it", 0),
-        ("preand post-war", "pre- and post-war", 2 / 4),
+        ("preand post-war", "pre- and post-war", 3 / 4),
         ("東京は雨です", "東京は晴です", 1 / 6),
     ],
 )

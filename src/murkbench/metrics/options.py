@@ -25,7 +25,8 @@ _FILLER += r"|la|a letra|letra|lettre|opción|opção|opzione|вариант|选
 # "A" and "I" are words too, so they count as letters only before punctuation or a word that can't follow them.
 _LEADING = re.compile(
     rf"""["' ]*(?i:{_FILLER})(?:[(\["']([A-Za-z])[)\]"']|([A-Za-z])(?=[).:,;!]|\s*$|\ [-(]|/[A-Z]\b)"""
-    r"""|([A-Z])(?=[(\u3000-\ud7af]|\ ?\d+\ [a-z])|([B-HJ-Z])(?=\ (?![=<>+]))|([AI])(?=\ (?:because|since|as|which|is|and|or)\b))"""
+    r"""|([A-Z])(?=[(\u3000-\ud7af]|\ ?\d+\ [a-z])|([B-HJ-Z])(?=\ (?![=<>+]))"""
+    r"""|([AI])(?=\ (?:because|since|as|which|is|and|or)\b))"""
 )
 _MORE = re.compile(
     r"[).]?,?\s*(?:,|/|&|or|and|oder|ou|或者?|和|、)\s*(?:maybe |possibly |perhaps )?(?:option )?\(?([A-Z])\b"
@@ -33,7 +34,8 @@ _MORE = re.compile(
 )
 _NAMED = re.compile(
     r"(?<![\w)])\(([A-Z])\)|\b(?i:option|choice|answer|letter|réponse|respuesta|antwort|opción) \(?([A-Z])\b"
-    r"|[「『]([A-Z])[」』]|(?:^|(?<=\s))([A-Z])\)"
+    r"|[「『]([A-Z])[」』]"
+    r"|(?:^|(?<=\s))([A-Z])\)"
     r"|(?:\b(?i:is|be|it's|with|so|say|leaves|pick|choose|therefore|thus|hence)[,:]?|[-=]>|→) ([A-Z])[.!]?$"
 )
 _LISTED = re.compile(r"(?:^|(?<=\s))[-*( ]{0,4}(?:Option )?([A-Z])[).:] ", re.MULTILINE)
@@ -48,7 +50,8 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _REJECTED_AFTER = re.compile(
     r"[^.,;]{0,60}?\b(?:(?:is|are|seems) (?:incorrect|wrong|false|not\b|ruled out)"
     r"|isn't|can(?:'|no)t be|does(?:n't| not)|ist (?:falsch|nicht)|no es|n'est pas|es incorrect|est fau[sx])"
-    r"|\(?[A-Z]?[)」]?(?:选项|選項)?(?:で[はも]な|じゃな|は(?:違|間違|誤|不正)|是?(?:不|错|錯)|[이가은는] (?:아니|아닙|틀))",
+    r"|\(?[A-Z]?[)」]?(?:选项|選項)?"
+    r"(?:で[はも]な|じゃな|は(?:違|間違|誤|不正)|是?(?:不|错|錯)|[이가은는] (?:아니|아닙|틀))",
     re.IGNORECASE,
 )
 _REJECTED_BEFORE = re.compile(
@@ -87,7 +90,7 @@ def pick_option(response: str, choices: Sequence[str]) -> str | None:
 
 
 def _named_beside(statement: Statement, text: str, options: "_Options") -> str | None:
-    """The letter just before or on the last line after a final answer that is no option. Earlier prose can't mend it."""
+    """Where a final answer is no option: a letter just before it, or on a last line after it. Never earlier prose."""
     before = _JUST_BEFORE.search(text[max(0, statement.start - 20) : statement.start])
     last_line = text[statement.start :].partition("\n")[2].rpartition("\n")[2]
     named = options.leading(last_line) or (options.leading(before[0]) if before else set())
@@ -179,7 +182,7 @@ class _Options:
             or (letter := "".join(filter(None, match.groups())).upper()) not in self.letters
         ):
             return set()
-        # Where no space or stop follows the letter, the script's grammar is not ours to read: another letter is a hedge.
+        # In a script whose grammar these rules can't read, any other letter in the sentence is a hedge.
         if not span[match.end() : match.end() + 1].isascii():
             return {letter, *re.findall(r"(?<![A-Za-z])[A-Z](?![A-Za-z])", span[:_LONGEST_OPTION])} & set(self.letters)
         more = _MORE.match(span, match.end())

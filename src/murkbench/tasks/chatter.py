@@ -3,7 +3,8 @@
 import re
 
 _ASSENT = re.compile(
-    r"(?:sure(?: thing)?|certainly|of course|okay|ok|absolutely|no problem|好的|当然|claro|bien sûr|gerne)[!.,\uff01\uff0c。]+\s*",
+    r"(?:sure(?: thing)?|certainly|of course|okay|ok|absolutely|no problem"
+    r"|好的|当然|claro|bien sûr|gerne)[!.,\uff01\uff0c。]+\s*",
     re.IGNORECASE,
 )
 _WORK = r"(?:text|transcri\w+|exercise|contents?|wording|ocr|extracted|words?|writing|characters|letters|number)"
@@ -31,8 +32,10 @@ _OPENING = re.compile(
             [*]*:
       | (?<=[#*\ ])(?:transcription|(?:transcribed|extracted)\ text)[*]*(?=\n)
       # In other languages: a short lead with a colon, that names both the text and the picture.
-      | (?=[^:\uff1a\n]{{0,60}}(?:text[eo]|testo|transcri|transkri|текст|文字|文本|内容|內容|テキスト|텍스트|(?-i:Text)\b))
-        (?=[^:\uff1a\n]{{0,60}}(?:l['’]image|imagen|imagem|immagine|bild|изображени|图|圖|画像|이미지|识别|voici|aquí|hier\ ist))
+      | (?=[^:\uff1a\n]{{0,60}}(?:text[eo]|testo|transcri|transkri|текст
+            |文字|文本|内容|內容|テキスト|텍스트|(?-i:Text)\b))
+        (?=[^:\uff1a\n]{{0,60}}(?:l['’]image|imagen|imagem|immagine|bild|изображени
+            |图|圖|画像|이미지|识别|voici|aquí|hier\ ist))
         [^:\uff1a\n]{{1,80}}[:\uff1a]
     )[*]*\s*""",
     re.IGNORECASE | re.VERBOSE,
@@ -42,7 +45,8 @@ _OFFER = re.compile(
     r"""[*_( ]*(?:
         (?:please\ )?let\ me\ know\ (?:if|whether)\ (?:you(?:\ need|\ would|\ want|\ have\ (?:any|other)|['’]d)|there)
       | (?:i\ )?hope\ (?:this|that)\ helps | is\ there\ anything\ else\ (?:i\b|you)
-      | (?:would|do)\ you\ (?:like|want|need)\ (?:me|a\ translation|any(?:thing|\ further|\ other)) | feel\ free\ to\ ask
+      | (?:would|do)\ you\ (?:like|want|need)\ (?:me|a\ translation|any(?:thing|\ further|\ other))
+      | feel\ free\ to\ ask
       | if\ you(?:\ need|['’]d\ like)\ (?:any|me|more|further)
       | note:.{0,80}\b(?:transcri|blurr|(?:il)?legib|unclear|cut\ off)
     )""",

@@ -14,15 +14,17 @@ _LANGUAGES = {
 }
 _TELLING = {language: frozenset(words.split()) for language, words in _LANGUAGES.items()}
 _ENGLISH = frozenset("the is are there of and it".split())
+_BEFORE_A_COUNT = r"is|are|only|just|exactly|be|has|see|count|and|point|minus|negative|\w+ty|hundred|thousand"
 _NO_COUNT = re.compile(
     r"(\b(?:the|this|that|each|every|no|which|any|another) (?:\w+ )?one\b(?![- ](?:hundred|thousand|third|half))"
-    r"|\b(?!(?:is|are|only|just|exactly|be|has|see|count|and|point|minus|negative|\w+ty|hundred|thousand)\b)\w+ one(?=[.?!,]|$)"
+    rf"|\b(?!(?:{_BEFORE_A_COUNT})\b)\w+ one(?=[.?!,]|$)"
     r"|\bone (?:of|another|can|could|might|would)\b|\b(?:un|une|una|ein|eine|een|uma?) (?=\w)"
     r"|(?:first|second|top|bottom|left|right|upper|lower) (?:half|quarter)|(?<=\d) (?:hundred|thousand|[mb]illion))",
     re.IGNORECASE,
 )
 _NOTHING = re.compile(
-    r"\W*(?:(?:none|nil)\b(?! of (?:the (?:above|options|choices)|these))|there are (?:none\b|no \w+(?: in | on | visible|\W*$)))",
+    r"\W*(?:(?:none|nil)\b(?! of (?:the (?:above|options|choices)|these))"
+    r"|there are (?:none\b|no \w+(?: in | on | visible|\W*$)))",
     re.IGNORECASE,
 )
 _PARTS = {"half": "2", "halves": "2", "quarter": "4", "quarters": "4"}

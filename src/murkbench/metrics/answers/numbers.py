@@ -25,7 +25,7 @@ _NUMBER = re.compile(
 FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp|sqrt"
 _FUNCTION = rf"(?<![A-Za-z])(?:(?:{FUNCTIONS})(?![A-Za-z])(?:_\w{{1,3}})?|(?:the )?(?:square )?root(?: of)?)"
 # "a" and "I" before a word are words themselves.
-_VARIABLE = r"(?<![A-Za-z'])(?![aAI] [A-Za-z]{2})[A-Za-zα-ω](?:_\w{1,3})?(?![A-Za-z']|\.[a-z]|(?<=[A-Z])\d)"
+_VARIABLE = r"(?<![A-Za-z'])(?![aAI] [A-Za-z]{2})[A-Za-z\u03b1-\u03c9](?:_\w{1,3})?(?![A-Za-z']|\.[a-z]|(?<=[A-Z])\d)"
 _ATOM = rf"(?>(?:\d{{1,9}} (?=\d{{1,9}}/\d))?{_DECIMAL}(?:\.\d{{1,9}}){{0,3}}|[π∞]|(?<![A-Za-z])pi\b|{_VARIABLE})"
 _TERM = rf"(?:[-±√∛(]|(?<=[±√(]) |{_FUNCTION} ?|{_CURRENCY} ?){{0,8}}{_ATOM}(?:\)|!(?= ?[-+*/=)])){{0,8}}"
 _LINK = (
@@ -91,15 +91,13 @@ def whole_number(text: str) -> Number | None:
 
 def _balanced(text: str, start: int, end: int) -> tuple[int, int]:
     """A run's place without the brackets that belong to the sentence around it."""
-    depth, opened = 0, []
+    opened: list[int] = []
     for position in range(start, end):
         if text[position] == "(":
-            depth += 1
             opened.append(position)
         elif text[position] == ")":
-            if not depth:
+            if not opened:
                 return start, position
-            depth -= 1
             opened.pop()
     if opened:
         return _balanced(text, start + 1, end) if opened[0] == start else (start, opened[0])

@@ -23,7 +23,8 @@ _VERBS = _words(
     "ist sind est sont es son 是 为 為 有 着 は で 입니다"
 )
 _PREPOSITIONS = _words(
-    "in on at to from by of for as with under inside into like down up across along through over against 在 的"
+    "in on at to from by of for as with under inside into like down up across along through over against "
+    "nach aus von im auf dans sur en em para 在 的"
 )
 _ADVERBS = _words("clearly probably likely definitely actually indeed simply mostly mainly entirely bright so thus")
 # Nouns that say what sort of thing a name is: "the brand Fernhill", "the Fernhill brand".
@@ -44,7 +45,8 @@ _HEDGES = _words(
     "or either maybe perhaps possibly might could whether if possible candidates unsure unclear oder ou 或 ?"
 )
 _ASIDES = _words(
-    "beside behind near next after before versus vs compared followed between among including include includes resembles resembling similar confused mistaken formerly"
+    "beside behind near next after before versus vs compared followed between among including "
+    "include includes resembles resembling similar confused mistaken formerly"
 )
 _JOINS = _words("and & / und et y 和 与 と 、")
 # Marks where a name ends before the noun that it qualifies: "a Samsung | phone".

@@ -26,8 +26,10 @@ _CUE = re.compile(
     )|<answer>|(?m:^)\#{{4}}(?=\ -?\d)
     | (?<![A-Za-z])(?:antwort|lösung|ergebnis|réponse|résultat|respuesta|resposta|risposta|antwoord|ответ|cevap
         |jawaban|odpowiedź|đáp\ án|उत्तर|الإجابة|الجواب|คำตอบ)
-      (?:\ (?:correct[ae]|finale?|correta|corretta))?(?:\ ?:|\ (?:ist|lautet|est|es|è|é|is|adalah|là|هي)\b:?|คือ|\ -\ )
-    | (?:答案|正解|答え|回答|正确选项|正確選項)(?:应该|應該|应|就)?(?:[是为為は]:?|\ ?:)|答:|正[确確]的是|(?:정답|답)(?:은|\ ?:)
+      (?:\ (?:correct[ae]|finale?|correta|corretta))?(?:\ ?:
+        |\ (?:ist|lautet|est|es|è|é|is|adalah|là|هي)\b:?|คือ|\ -\ )
+    | (?:答案|正解|答え|回答|正确选项|正確選項)(?:应该|應該|应|就)?(?:[是为為は]:?|\ ?:)
+    | 答:|正[确確]的是|(?:정답|답)(?:은|\ ?:)
     | (?<![不别])[选選][择擇]?(?=\ ?\(?[A-Z](?![A-Za-z]))""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -15,15 +15,22 @@ _CIRCUMSTANCE = re.compile(
 )
 _DENIAL = re.compile(r"(?:\bnot|n't|\bnever|\bnicht|\brather than|\binstead of|不是) ?(?:be |equal |exactly )?$", re.I)
 _BOUND = re.compile(
-    r"(?:[<>≤≥≠]=?|!=|\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|up to|plus or minus)|超过|至少) ?$", re.I
+    r"(?:[<>≤≥≠]=?|!=|[A-Za-z]{2,12} ?[+*/×]|"
+    r"\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|up to|plus or minus)|超过|至少) ?$",
+    re.I,
 )
-_OPEN_END = re.compile(r"\+(?! ?[\w(])| or (?:more|less|fewer|so)\b| (?:squared|cubed|factorial|to the power)| ?[<>≤≥]")
+# After a number, these make it a bound, or a part of a formula that has names in it.
+_OPEN_END = re.compile(
+    r" ?[+*×] ?[A-Za-z]{2,20}\b|"
+    r"\+(?! ?[\w(])| or (?:more|less|fewer|so)\b| (?:squared|cubed|factorial|to the power)| ?[<>≤≥]"
+)
 _EQUALS = re.compile("(?<![<>!])=|≈")
 _VERB = re.compile(r"\b(?:is|are|be|was|were|equals|gets?|has|have|makes?|takes?|total of)\b")
 _NAME = r"(?:[A-Za-z](?:_?\d)? ?= ?)?"
 _GUESS = r"(?:maybe|perhaps|possibly)"
 _EITHER = re.compile(
-    rf"(?: [a-z]+)?,? ?\(?(?:(?:or|oder|ou|或者?|还是) ?(?:{_GUESS} )?|{_GUESS} |(?:but )?(?:it )?(?:could|might) (?:also )?be ){_NAME}"
+    rf"(?: [a-z]+)?,? ?\(?(?:(?:or|oder|ou|或者?|还是) ?(?:{_GUESS} )?|{_GUESS} "
+    rf"|(?:but )?(?:it )?(?:could|might) (?:also )?be ){_NAME}"
 )
 _BOTH = re.compile(rf"(?: ?[,;、&和] ?| ?,? (?:and|und|et|y) | [a-z]+ and | to | ?[~至到] ?| ){_NAME}")
 # In "3m, where m is the mass", the letter is no unit.

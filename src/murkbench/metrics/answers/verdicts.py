@@ -3,7 +3,8 @@
 import re
 
 _YES = "yes yeah yep true correct ja oui sí sì si sim да 是 是的 对 对的 對 有 正确 はい 네 예 हाँ हां نعم evet"
-_NO = "no nope false incorrect nein nee non não нет 否 不 不是 不是的 不对 没有 沒有 错 错误 いいえ 아니요 아니오 नहीं لا hayır"
+_NO = "no nope false incorrect nein nee non não нет 否 不 不是 不是的 不对 没有 沒有 错 错误"
+_NO += " いいえ 아니요 아니오 नहीं لا hay\u0131r"
 _VERDICTS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _WORD = "|".join(sorted(_VERDICTS, key=len, reverse=True))
 _LEAD = (
