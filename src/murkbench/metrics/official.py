@@ -7,9 +7,9 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from murkbench.datasets.items import Item
+from murkbench.metrics.answers.statements import DECLINES
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers
 from murkbench.metrics.evalai import normalized_answer
-from murkbench.metrics.options import DECLINES
 
 PEOPLE = 10
 _AGREEING_PEOPLE = 3

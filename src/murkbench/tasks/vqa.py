@@ -8,7 +8,8 @@ from murkbench.errors import MurkbenchError
 from murkbench.metrics.accuracy import Accuracy
 from murkbench.metrics.grouped import CircularAccuracy, Mme, Pope
 from murkbench.metrics.official import Anls, Containment, ExactMatch, RelaxedAccuracy, VqaAccuracy
-from murkbench.tasks.base import Task, without_thinking
+from murkbench.tasks.base import Task
+from murkbench.tasks.markers import without_thinking
 
 
 def _question(item: Item) -> str:
@@ -42,7 +43,7 @@ VQA = Task(
     },
     max_tokens=1024,
     cleanings={"default": without_thinking, "none": str},
-    cleaning_version=1,
+    cleaning_version=2,
     cleaning_elsewhere="default",
     metrics=(Accuracy, VqaAccuracy, Anls, RelaxedAccuracy, ExactMatch, Containment, Pope, Mme, CircularAccuracy),
     default_metrics=("accuracy",),
