@@ -31,7 +31,7 @@ _PLAIN = Task(
     truth_name="answer, references or text",
     shown_truth=lambda item: item.answers or item.references or [item.text or ""],
     read_item=lambda item_id, record: item_of_record(record.fields | {"id": item_id}),
-    question=lambda item: item.question,
+    question=lambda item: "\n".join(filter(None, [item.hint, item.question])),
 )
 
 
