@@ -72,6 +72,7 @@ class Corpus:
         load_image: Callable[[Item], Pixels] | None = None,
     ) -> None:
         self.items, self.tokenizer, self.cache, self.load_image = items, tokenizer, cache, load_image
+        tokenizer.fit([" ".join(item.references) for item in items])
 
     def image(self, item: Item) -> Pixels:
         """An item's clean image."""

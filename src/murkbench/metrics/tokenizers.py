@@ -29,11 +29,22 @@ class Tokenizer:
     def __init__(self, name: str) -> None:
         self._run = _ptb if name == "ptb" else _nltk
         self._known: dict[str, str] = {}
+        self._other_scripts = False
+
+    def fit(self, references: Sequence[str]) -> None:
+        """Note whether any item is described in another script, given each item's references as one text.
+
+        If none is, every caption gets pycocoevalcap's tokens.
+        """
+        other_scripts = any(map(in_other_script, references))
+        if other_scripts != self._other_scripts:
+            self._other_scripts = other_scripts
+            self.forget()
 
     def tokenize(self, texts: Sequence[str]) -> list[str]:
         """Results are remembered, so one call with many cells' texts spares the later ones a JVM each."""
         # Both tokenisers are made for English. They break up Hindi's words, and take a Chinese sentence for one.
-        for text in texts:
+        for text in texts if self._other_scripts else []:
             if text not in self._known and in_other_script(text):
                 self._known[text] = " ".join(script_words(text))
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
