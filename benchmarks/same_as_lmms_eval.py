@@ -39,7 +39,7 @@ def theirs(folder: Path, url: str) -> float:
     """Its own chartqa task, pointed at a local file in the hub's layout."""
     rows = [
         {"type": "human_test", "question": row["query"], "answer": row["label"]}
-        | {"image": {"bytes": (CHARTQA / "png" / row["imgname"]).read_bytes(), "path": None}}
+        | {"image": {"bytes": (CHARTQA / "png" / row["imgname"]).read_bytes(), "path": row["imgname"]}}
         for row in ROWS
     ]
     features = {"huggingface": json.dumps({"info": {"features": {"image": {"_type": "Image"}}}})}

@@ -140,7 +140,7 @@ def test_any_format_holds_any_task_and_gives_the_same_requests(study, task):
             names = [f"images/{n}.png" for n in range(2)]
             images = [base64.b64encode((study.root / n).read_bytes()).decode() for n in names] if embedded else names
             write_rows(
-                study.root / f"set.{suffix}", [{"id": n, "image": x, **truth[task]} for n, x in enumerate(images)]
+                study.root / f"set.{suffix}", [{"id": n, "Image": x, **truth[task]} for n, x in enumerate(images)]
             )
             study.config["datasets"] = {"d": {"annotations": f"set.{suffix}", "tasks": task}}
             requests.append(sorted(study.plan().cells[0].requests))

@@ -252,3 +252,11 @@ def test_a_blank_cells_metric_sees_a_changed_image(study):
     assert study.run_jobs() == 1
     clean, blank = study.values()
     assert blank[0] == "blank" and blank[3] == clean[3] != before[1][3]
+
+
+def test_a_blank_cells_clip_score_is_keyed_by_the_clean_images(study):
+    (study.root / "clip").mkdir()
+    study.dataset |= {"noises": ["blank"], "limit": None, "metrics": ["rouge_l", {"clip_score": {"model": "./clip"}}]}
+    before = study.paths("scores", noise="blank")
+    write_image(study.root / "images/2.png", seed=99)
+    assert [old == new for old, new in zip(before, study.paths("scores", noise="blank"), strict=True)] == [True, False]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from murkbench.datasets.text import column_name
 from murkbench.errors import MurkbenchError
 
 _IMAGE_ROWS, _PLAIN_ROWS = 32, 1024
@@ -38,7 +39,7 @@ def rows_without(file: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
 
 
 def column_cells(file: Path, column: str) -> Iterator[object]:
-    with _batches(file, lambda name: name == column, _IMAGE_ROWS) as batches:
+    with _batches(file, lambda name: column_name(name) == column_name(column), _IMAGE_ROWS) as batches:
         for batch in batches:
             yield from batch.column(0).to_pylist()
 
