@@ -13,7 +13,7 @@ from murkbench.models.catalogue import catalogue
 from murkbench.settings import parse_yaml
 from murkbench.shipped import WORKFLOW
 from murkbench.store.files import write_json
-from murkbench.store.journal import Answer, Response
+from murkbench.store.journal import Answer, Response, add_to_journal, read_journal
 from murkbench.store.parquet import write_columns
 from murkbench.store.predictions import lines_digest, prediction_line, write_predictions
 from murkbench.study.build import load_grid
@@ -75,17 +75,21 @@ def never_asked(names: list[str]) -> dict[str, dict[str, object]]:
 
 
 def finish(config: Path) -> Grid:
-    """Writes every cell's predictions and statistics, and every condition's strength."""
+    """Writes every cell's journal, predictions and statistics, and every condition's strength."""
     grid, resolver = load_grid(Source.read(config))
     resolver.save()
     root, texts = grid.layout.root, sentences(1000, 1)
     for cell in grid.cells:
         ids, rng = [item.id for item in cell.dataset.items], np.random.default_rng(int(cell.group, 16))
-        responses = [texts[pick] for pick in rng.integers(len(texts), size=len(ids))]
-        lines = [
-            prediction_line(name, Answer(request, "", Response(text, "stop", 9, 9)))
-            for name, request, text in zip(ids, cell.requests, responses, strict=True)
-        ]
+        picks = zip(cell.requests, rng.integers(len(texts), size=len(ids)), strict=True)
+        answers = read_journal(root / cell.journal)
+        new = {
+            name: Answer(name, "", Response(texts[pick], "stop", 9, 9)) for name, pick in picks if name not in answers
+        }
+        add_to_journal(root / cell.journal, cell.header, list(new.values()))
+        answers |= new
+        responses = [answers[name].response.text for name in cell.requests]
+        lines = [prediction_line(item, answers[name]) for item, name in zip(ids, cell.requests, strict=True)]
         for shard in cell.shards:
             write_predictions(root / shard.name, lines[shard.rows.start : shard.rows.stop])
         metadata = {"warnings": [], "responses": lines_digest(lines)}

@@ -363,3 +363,29 @@ def test_questions_on_one_image_are_resampled_together(study):
         study.run_jobs()
         widths.append(float(study.table()[0]["ci_high"]) - float(study.table()[0]["ci_low"]))
     assert widths[0] > 2 * widths[1]
+
+
+def test_popes_three_files_are_its_categories(study):
+    for name, labels in {"random": ["yes"], "popular": ["yes", "no", "no", "no"]}.items():
+        rows = [{"question_id": n, "image": f"{n}.png", "text": "Is it?", "label": x} for n, x in enumerate(labels)]
+        (study.root / f"{name}.json").write_text("\n".join(map(json.dumps, rows)))
+    study.config["datasets"] = {
+        "d": {"benchmark": "pope", "questions": ["random.json", "popular.json"], "images": "images"}
+    }
+    study.endpoint.fault = lambda body: reply("Yes")
+    study.run_jobs()
+    assert float(study.table()[0]["value"]) == pytest.approx((1 + 2 / 5) / 2)
+
+
+def test_mme_as_distributed(study):
+    places = {"color/0.png": "color/0.txt", "scene/images/0.png": "scene/questions_answers_YN/0.txt"}
+    for number, (image, text) in enumerate(places.items()):
+        for name in (image, text):
+            (study.root / "mme" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(study.root / f"images/{number}.png", study.root / "mme" / image)
+        (study.root / "mme" / text).write_text(
+            "Red? Please answer yes or no.\tYes\r\nBlue? Please answer yes or no.\tNo\r\n"
+        )
+    study.config["datasets"] = {"d": {"benchmark": "mme", "questions": "mme"}}
+    study.endpoint.fault = lambda body: reply("Yes" if texts([body]) == [f"Red?{WORD}"] else "No")
+    assert study.run_jobs() == 4 and study.table()[0]["value"] == "400"

@@ -60,6 +60,8 @@ def question_items(table: Table, options: Options, stem: str, notes: list[str]) 
             f"it holds no questions: its fields are {', '.join(names) or 'none'}. "
             "Name one with `columns: {question: NAME}`, or with `columns: {text: NAME}` for OCR."
         )
+    if images == ["image_id"] and "question_id" in names and not roles["question"]:
+        raise MurkbenchError("it holds only answers. Name it as `annotations`, beside the `questions` that it answers.")
     option_columns = [] if roles["choices"] else _option_columns(names)
     others = [name for name in names if name not in (*images, *roles.values(), *option_columns, *_LAYOUT_COLUMNS)]
     refuse_unused(table, images, others, notes)

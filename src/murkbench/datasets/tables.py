@@ -11,17 +11,16 @@ from murkbench.datasets.caption_formats import TOKEN_LINE, token_records
 from murkbench.datasets.columns import Chosen, Columns
 from murkbench.datasets.delimited import delimited_records
 from murkbench.datasets.embedded import cell_images
-from murkbench.datasets.items import Embedded, listing
+from murkbench.datasets.items import Embedded
 from murkbench.datasets.json_shapes import rows_of_json
+from murkbench.datasets.pairs import pair_records
 from murkbench.datasets.subsets import choose_files, data_files
 from murkbench.datasets.text import (
-    IMAGE_FILE,
     Record,
     column_name,
     looks_like_json,
     parse_json_values,
     read_table_text,
-    read_text,
     scalar_text,
     to_record,
 )
@@ -108,33 +107,11 @@ def read_table(path: Path, options: Options, manifest: Manifest, notes: list[str
 def _read_folder(folder: Path, options: Options, manifest: Manifest, notes: list[str]) -> Table:
     files = {file.relative_to(folder).as_posix(): file for file in visible_files(folder)}
     if not (data := data_files(files)):
-        return _read_pairs(files, notes)
+        return Table("pairs", pair_records(files, notes))
     chosen, split_is_chosen = choose_files(data, options.subset, options.split, notes)
     table = _read_arrow([files[name] for name in chosen], manifest)
     table.split_is_chosen = split_is_chosen
     return table
-
-
-def _read_pairs(files: Mapping[str, Path], notes: list[str]) -> Table:
-    """Each image with the text beside it: `a.txt`, or Tesseract's `a.gt.txt`, which is always a transcript."""
-    texts = {name.removesuffix(".txt").removesuffix(".gt"): name for name in files if name.endswith(".txt")}
-    if len(texts) < sum(name.endswith(".txt") for name in files):
-        raise MurkbenchError("an image has both a .txt and a .gt.txt file. Keep one kind.")
-    images = [name for name in files if IMAGE_FILE.search(name)]
-    paired = {image: text for image in images if (text := texts.get(image) or texts.get(image.rpartition(".")[0]))}
-    if not paired:
-        raise MurkbenchError(
-            "this folder holds no Parquet or Arrow files, and no images with a .txt file each. "
-            "Name the annotation file itself."
-        )
-    if alone := sorted({*images, *texts.values()} - {*paired, *paired.values()}):
-        notes.append(f"{len(alone):,} file(s) lack their image or text, and are left out: {listing(alone)}")
-    column = "transcript" if any(text.endswith(".gt.txt") for text in paired.values()) else "text"
-    records = []
-    for image, text in paired.items():
-        with located(text):
-            records.append(Record(text, {"image": image, column: read_text(files[text], notes).strip()}))
-    return Table("pairs", records)
 
 
 def _read_arrow(files: list[Path], manifest: Manifest) -> Table:

@@ -38,6 +38,10 @@ def _by_unit(items: Sequence[Item], right: Sequence[bool | None]) -> Numbers:
     return shares
 
 
+def _category(item: Item) -> str:
+    return item.column("category") or item.column("file")
+
+
 class Pope(OfficialMetric):
     """A reply is "no" if its first sentence has No, no or not, and otherwise "yes". F1 is the categories' mean."""
 
@@ -51,17 +55,17 @@ class Pope(OfficialMetric):
     @classmethod
     def check_items(cls, items: Sequence[Item]) -> None:
         _require_yes_or_no(items)
-        if len({item.column("category") for item in items}) > _MOST_CATEGORIES:
+        if len({_category(item) for item in items}) > _MOST_CATEGORIES:
             raise MurkbenchError(f"it takes at most {_MOST_CATEGORIES} values of `category`")
 
     def statistics(self, predictions: Sequence[str]) -> Numbers:
         items = self.corpus.items
-        categories = sorted({item.column("category") for item in items})
+        categories = sorted({_category(item) for item in items})
         rows = np.zeros((len(items), len(self.columns)))
         for row, text, item in zip(rows, predictions, items, strict=True):
             says_no = self._says_no(text)
             is_wrong = says_no != (item.answers[0].lower() == "no")
-            row[len(_OUTCOMES) * categories.index(item.column("category")) + 2 * says_no + is_wrong] = 1
+            row[len(_OUTCOMES) * categories.index(_category(item)) + 2 * says_no + is_wrong] = 1
             row[-1] = not says_no and not re.search(r"(?i)\b(?:yes|no)\b", text)
         return rows
 

@@ -15,6 +15,8 @@ PEOPLE = 10
 _AGREEING_PEOPLE = 3
 _ANLS_THRESHOLD = 0.5
 _RELAXED_TOLERANCE = 0.05
+# The part of OCRBench where case matters and spacing doesn't, as its own files and VLMEvalKit's name it.
+_HANDWRITTEN_MATHS = ("HME100k", "Handwritten Mathematical Expression Recognition")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -113,9 +115,10 @@ class Containment(_ItemRule):
     outputs = headline = columns = proportions = ("containment", "unanswered")
 
     def score(self, reply: str, item: Item) -> float:
+        is_maths = any(item.column(name) in _HANDWRITTEN_MATHS for name in ("dataset", "dataset_name", "category"))
+
         def comparable(text: str) -> str:
             line = text.replace("\n", " ")
-            # Handwritten maths, where case matters and spacing doesn't.
-            return line.replace(" ", "") if item.column("dataset") == "HME100k" else line.lower()
+            return line.replace(" ", "") if is_maths else line.lower()
 
         return any(comparable(answer) in comparable(reply) for answer in item.answers)

@@ -2,7 +2,6 @@
 
 import functools
 from importlib import resources
-from pathlib import Path
 from typing import Any, Literal
 
 from murkbench.datasets.columns import Columns
@@ -14,7 +13,7 @@ from murkbench.store.resolver import Resolver
 from murkbench.study.config import AnswersAre, AtLeastOne, DatasetConfig
 
 STANDARD_PROMPT = "standard"
-# These say where on the hub a benchmark is, and mean nothing for one local file.
+# These say where on the hub a benchmark is, and mean nothing but for a folder of its Parquet files.
 _PLACE_KEYS = ("subset", "image_subset", "split")
 _DATASET_KEYS = ("columns", "ignore_columns", "answers_are", "circular", "pairs", "metrics")
 
@@ -78,8 +77,10 @@ def with_defaults(section: DatasetConfig, benchmark: Benchmark, resolver: Resolv
     local = [name for name in (section.annotations, *(part.file for part in section.questions or [])) if name]
     if not (local or section.hub or benchmark.hub):
         raise MurkbenchError("this benchmark is not on the hub, so name its file with `questions`")
-    is_folder = not local or all(Path(resolver.locate(name)).is_dir() for name in local)
+    is_folder = all(any(resolver.locate(name).rglob("*.parquet")) for name in local)
     keys = [*_DATASET_KEYS, *(_PLACE_KEYS if is_folder else ()), *(() if local else ("hub",))]
     defaults = {key: getattr(benchmark, key) for key in keys} | {"tasks": "vqa"}
+    if section.circular:
+        defaults["metrics"] = ["circular_accuracy"]
     defaults = {key: value for key, value in defaults.items() if key not in section.model_fields_set}
     return section.model_copy(update=defaults | {"decoding": {"max_tokens": benchmark.max_tokens} | section.decoding})

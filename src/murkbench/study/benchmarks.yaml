@@ -59,7 +59,6 @@ ocrbench:
   about: Text in scenes, documents and handwriting
   hub: echo840/OCRBench
   split: test
-  needs: [dataset]
   prompt: "{{ question }}"
   metrics: [containment]
 pope:

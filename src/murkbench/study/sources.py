@@ -29,7 +29,10 @@ def load_items(config: DatasetConfig, seed: int, resolver: Resolver, notes: list
     """The items, and how many were skipped as unreadable."""
     if config.questions:
         with located("questions"):
-            items = [item for part in config.questions for item in _part_items(part, config, seed, resolver, notes)]
+            parts = [_part_items(part, config, seed, resolver, notes) for part in config.questions]
+            if config.benchmark and len(parts) > 1:
+                parts = _told_apart(parts, [Path(part.file or "").stem for part in config.questions])
+            items = [item for part in parts for item in part]
             refuse_repeated_ids(items)
         source = next((resolver.path(part.file) for part in config.questions if part.file), resolver.base)
     else:
@@ -53,6 +56,19 @@ def load_items(config: DatasetConfig, seed: int, resolver: Resolver, notes: list
         broken = {item.unit for item in items if item.unit and item.id in lost}
         readable = [item for item in readable if item.unit not in broken]
     return readable, len(items) - len(readable)
+
+
+def _told_apart(parts: list[list[Item]], files: list[str]) -> list[list[Item]]:
+    """A benchmark's items with their file's name. POPE's three files are its categories, and share their ids."""
+    ids = [item.id for part in parts for item in part]
+    share_ids = len(set(ids)) < len(ids)
+    return [
+        [
+            replace(item, id=f"{file}-{item.id}" if share_ids else item.id, metadata={"file": file} | item.metadata)
+            for item in part
+        ]
+        for part, file in zip(parts, files, strict=True)
+    ]
 
 
 def in_units(items: list[Item], config: DatasetConfig) -> list[Item]:
