@@ -338,6 +338,7 @@ def test_circular_evaluation_of_any_multiple_choice_set(study):
     scores = {(row["model"], row["metric"]): row["value"] for row in study.table() if row["noise"] == "clean"}
     assert (scores["first", "accuracy"], scores["first", "circular_accuracy"]) == ("1", "0")
     assert scores["knowing", "circular_accuracy"] == "1"
+    assert all(float(row["ci_high"]) - float(row["ci_low"]) > 0.4 for row in study.table()), "of four questions"
 
 
 def test_limit_and_ids_keep_a_pair_whole(study):

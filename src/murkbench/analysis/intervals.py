@@ -48,7 +48,7 @@ class Bootstrap:
     def estimate(self, output: str, place: Place, repeats: int = 1) -> Row:
         (draws,), sample = self.paired(output, [place])
         row: Row = sample.estimate(draws)
-        if output in self.metric.proportions and sample.n:
+        if output in self.metric.proportions and row["value"] is not None:
             proportion = min(1.0, max(0.0, row["value"]))
             row["ci_low"], row["ci_high"] = wilson(proportion, _effective_count(draws, sample, repeats))
         return row

@@ -158,8 +158,7 @@ class CircularAccuracy(OfficialMetric):
     """The share of questions that are right in every rotation. `accuracy` is that of the first rotation alone."""
 
     name, definition = "circular_accuracy", "circular"
-    outputs = headline = ("circular_accuracy", "accuracy", "unanswered")
-    proportions = ("unanswered",)
+    outputs = headline = proportions = ("circular_accuracy", "accuracy", "unanswered")
     columns = ("questions", "always_right", "firsts", "first_right", "unanswered")
 
     def __init__(self, spec: MetricSpec, corpus: Corpus) -> None:
