@@ -205,3 +205,11 @@ def test_a_parquet_file_is_not_told_to_be_utf_8(study, cli):
     errors = cli("score", "vqa", study.root / "set.parquet")[2]
     assert "Parquet" in errors and "UTF-8" not in errors
     assert "Did you mean" not in cli("score", "zebra", "x")[2]
+
+
+def test_rows_with_options_are_no_captions_and_a_blank_question_is_said(study, cli):
+    row = {"image": "0.png", "A": "x", "B": "y", "answer": "A"}
+    write_rows(study.root / "set.csv", [row])
+    assert "tasks: vqa" in cli("dataset", study.root / "set.csv")[1]
+    write_rows(study.root / "set.csv", [row | {"question": "Which?"}, row | {"question": ""}])
+    assert "1 row(s) have no question" in cli("dataset", study.root / "set.csv")[2]

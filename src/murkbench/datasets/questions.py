@@ -9,7 +9,7 @@ from typing import Any
 from murkbench.datasets.cells import image_names, plain_columns
 from murkbench.datasets.choices import LETTERS, SAY_WHAT_ANSWERS_ARE, nested_json, read_answers, read_choices
 from murkbench.datasets.columns import Columns
-from murkbench.datasets.items import IMAGE_PLACE, Item
+from murkbench.datasets.items import IMAGE_PLACE, Item, listing
 from murkbench.datasets.tables import Options, Table
 from murkbench.datasets.text import Record, scalar_text
 from murkbench.datasets.unused import refuse_unused
@@ -29,7 +29,8 @@ def holds_questions(table: Table, options: Options) -> bool:
     if table.format == "onestop_qa" or _text_is_the_question(table, columns):
         return True
     if not columns.has("question"):
-        return columns.has("text") and not columns.has_captions()
+        has_options = columns.has("choices") or bool(_option_columns(table.names))
+        return (has_options and columns.has("answer")) or (columns.has("text") and not columns.has_captions())
     # Caption sets on the hub give every image the same `question`, and a list of captions as its `answer`.
     rows, question = [record.fields for record in table.records], columns.find("question")
     is_a_prompt = len(rows) > 1 and len({str(row.get(question or "")) for row in rows}) == 1
@@ -81,6 +82,8 @@ def question_items(table: Table, options: Options, stem: str, notes: list[str]) 
         _refuse_possible_indexes(givens, items)
     if images and (typeset := sum(not item.image for item in items)):
         notes.append(f"{typeset:,} question(s) have no image, and are typeset as pages")
+    if roles["question"] and (blank := [item.id for item in items if item.image and not item.question]):
+        notes.append(f"{len(blank):,} row(s) have no question, so theirs must be in the image: {listing(blank, 5)}")
     return format, _told_apart(items) if options.pairs else items
 
 
