@@ -171,3 +171,10 @@ def test_responses_under_the_whole_folders_digest_are_found(study, checkpoint, m
     assert study.plan().requests_missing == 0
     (checkpoint / "model.safetensors").write_text("trained on")
     assert study.plan().requests_missing == 4
+
+
+def test_a_sound_folder_is_checked_without_parsing_its_journal(study, monkeypatch):
+    study.run_jobs()
+    (study.results / "inventory.json").unlink(missing_ok=True)
+    monkeypatch.setattr("murkbench.study.inventory.scan", None)
+    assert not study.plan().unscored

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 _LINE_ENDING = b', "check": "%08x"}'
-_LINE_ENDING_LENGTH = len(_LINE_ENDING % 0)
+LINE_ENDING_LENGTH = len(_LINE_ENDING % 0)
 
 _MARK = b"crc32 of this file:"
 # A writer puts this near the end of a file, and `seal_file` fills it in.
@@ -29,7 +29,7 @@ def sealed_line(record: Mapping[str, Any]) -> bytes:
 
 
 def is_sealed_line(line: bytes) -> bool:
-    return line.endswith(_LINE_ENDING % zlib.crc32(line[:-_LINE_ENDING_LENGTH]))
+    return line.endswith(_LINE_ENDING % zlib.crc32(line[:-LINE_ENDING_LENGTH]))
 
 
 def seal_file(path: Path) -> None:

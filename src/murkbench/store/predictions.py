@@ -8,7 +8,7 @@ from pathlib import Path
 
 from murkbench.errors import MurkbenchError
 from murkbench.grouping import group_by
-from murkbench.store.checksums import is_sealed_line, sealed_line
+from murkbench.store.checksums import LINE_ENDING_LENGTH, is_sealed_line, sealed_line
 from murkbench.store.files import FORMAT, atomic_path
 from murkbench.store.journal import TRASH, Answer, parse_line
 from murkbench.store.keys import KEY_LENGTH, key_of
@@ -40,6 +40,24 @@ def sound_digest(path: Path, count: int) -> str | None:
     if len(lines) != count or not parse_line(path, lines[0]):
         return None
     return lines_digest(lines) if all(is_sealed_line(line) or parse_line(path, line) for line in lines) else None
+
+
+def repeat_the_journal(shards: Iterable[Path], journal: Iterable[Path]) -> bool:
+    """Whether a journal is sound, has one answer to each request, and has every answer of these shards.
+
+    It compares bytes, which is many times quicker than parsing. So it says no to format 1.
+    """
+    answers = set()
+    for path in journal:
+        header, *lines = path.read_bytes().splitlines() or [b""]
+        if "identity" not in (parse_line(path, header) or {}) or not all(map(is_sealed_line, lines)):
+            return False
+        answers |= {line[1:-LINE_ENDING_LENGTH] for line in lines}
+    if len({answer.partition(b",")[0] for answer in answers}) < len(answers):
+        return False
+    end = -LINE_ENDING_LENGTH - len(f', "format": {FORMAT}')
+    predicted = (line for path in shards for line in path.read_bytes().splitlines())
+    return answers.issuperset(line[line.find(b', "item": ') + 2 : end] for line in predicted)
 
 
 class PredictionFiles:

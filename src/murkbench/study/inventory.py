@@ -14,7 +14,14 @@ from murkbench.store.journal import Answer, Scan, journal_files, scan
 from murkbench.store.layout import Layout
 from murkbench.store.manifest import Manifest, file_digest
 from murkbench.store.parquet import DamagedError, has_sound_images, read_metadata
-from murkbench.store.predictions import joined_digest, lines_digest, parse_predictions, prediction_line, sound_digest
+from murkbench.store.predictions import (
+    joined_digest,
+    lines_digest,
+    parse_predictions,
+    prediction_line,
+    repeat_the_journal,
+    sound_digest,
+)
 from murkbench.study.cell import Cell, Shard
 
 Fact = TypeVar("Fact")
@@ -148,13 +155,13 @@ class Inventory:
         )
 
     def _audit(self, cell: Cell) -> Audit:
+        shards = {shard: self.layout.stored(shard.name) for shard in cell.shards if self.has(shard.name)}
+        if repeat_the_journal(shards.values(), journal_files(self.layout.root / cell.journal)):
+            return Audit([], False, 0, {})
         journal = self._scan(cell.journal)
         disagreeing, unjournalled = [], False
-        for shard in (shard for shard in cell.shards if self.has(shard.name)):
-            # Most are line for line what the journal gives, and need no parsing.
-            if self._shard_digest(shard) == lines_digest(self.journal_lines(shard)):
-                continue
-            own = scan([self.layout.stored(shard.name)]).answers
+        for shard, path in shards.items():
+            own = scan([path]).answers
             unjournalled |= not own.keys() <= journal.answers.keys()
             if any(journal.answers.get(name, answer) != answer for name, answer in own.items()):
                 disagreeing.append(shard.number)
