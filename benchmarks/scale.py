@@ -97,9 +97,9 @@ def main(root: Path, other: Path) -> None:
     eight = ("--only", f"model={','.join(config['models'])}")
     compare("plan", sides, lambda side: side.seconds("plan", *eight), TURNS)
     compare("a run with nothing to do", sides, lambda side: side.seconds("run", *eight), TURNS)
-    # The adversarial images would take hours to make before the first request.
+    # The images of these two hold an attack, and would take hours to make before the first request.
     noises = config["datasets"]["nocaps"]["noises"]
-    only = f"noise={','.join(noise for noise in noises if 'adversarial' not in noise)}"
+    only = f"noise={','.join(noise for noise in noises if noise not in ('adversarial', 'mixture'))}"
     step = f"a ninth model: all, to request {FIRST_REQUESTS:,}"
     compare(step, sides, lambda side: with_ninth_model(side, "--only", only, requests=FIRST_REQUESTS), TURNS)
     for name, peak in sides[0].peaks.items():

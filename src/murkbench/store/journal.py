@@ -87,7 +87,12 @@ def parse_line(path: Path, line: bytes) -> dict[str, Any] | None:
 
 def journal_files(folder: Path, trash: bool = False) -> list[Path]:
     """A request group's files, or with `trash` those that were set aside. A name begins with its time."""
-    return sorted(folder.glob(f"*.jsonl{TRASH}" if trash else "*.jsonl"))
+    ending = f".jsonl{TRASH}" if trash else ".jsonl"
+    try:
+        # A plan looks into thousands of folders, and `glob` takes several times as long.
+        return [folder / name for name in sorted(os.listdir(folder)) if name.endswith(ending)]  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def scan(files: Iterable[Path]) -> Scan:
