@@ -7,7 +7,7 @@ import sys
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 from synthetic import sentences
@@ -49,7 +49,11 @@ async def _serve(delay: float, slots: int) -> None:
                 b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n" % len(data) + data
             )
 
-    server = await asyncio.start_server(handle, "127.0.0.1", 0, limit=2**22, backlog=256)
+    async def handle_until_killed(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(ConnectionError, asyncio.IncompleteReadError):
+            await handle(reader, writer)
+
+    server = await asyncio.start_server(handle_until_killed, "127.0.0.1", 0, limit=2**22, backlog=256)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 

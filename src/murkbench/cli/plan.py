@@ -1,6 +1,7 @@
 """`murkbench plan`, `murkbench paths` and `murkbench schema`."""
 
 import argparse
+import gc
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -18,6 +19,8 @@ from murkbench.study.plan import make_plan
 from murkbench.study.schema import config_schema
 from murkbench.study.selection import parse_only, selected_cells
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "plan", show_plan)
@@ -34,6 +37,8 @@ def add_commands(commands: Commands) -> None:
 def show_plan(arguments: argparse.Namespace) -> None:
     """Show what a run would do, and why."""
     use_environments(arguments.sdm == "conda")
+    # A plan makes a million objects that all stay alive, and the collector would keep going through them.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     grid, resolver = load_grid(Source.find(arguments.config), arguments.update_lock)
     plan = make_plan(grid, selected_cells(grid.cells, parse_only(arguments.only)))
     if grid.layout.root.is_dir():

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 KEY_LENGTH = 32
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
 def key_of(*parts: object) -> str:
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), allow_nan=False)
-    return digest_of(text.encode())
+    return digest_of(_ENCODER.encode(parts).encode())
 
 
 def digest_of(data: bytes) -> str:
