@@ -1,10 +1,12 @@
 """BLEU, METEOR, ROUGE-L and CIDEr against pycocoevalcap."""
 
+import gzip
 import json
 import os
 import random
 import shutil
 import subprocess
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from support.studies import BIN
 from murkbench.datasets.items import Item
 from murkbench.errors import MurkbenchError
 from murkbench.metrics import java as java_module
+from murkbench.metrics import paraphrases
 from murkbench.metrics.base import Corpus
 from murkbench.metrics.meteor import Meteor
 from murkbench.metrics.ngrams import Bleu, Cider, RougeL
@@ -119,6 +122,40 @@ def test_random_corpora_agree_with_pycocoevalcap_item_by_item(java):
             assert np.ravel(list(kind.aggregate(statistics, 1).values())) == pytest.approx(
                 np.ravel(item_scores), abs=1e-9
             )
+
+
+@pytest.mark.slow
+def test_meteor_scores_each_item_as_with_its_whole_paraphrase_table(shared, java, monkeypatch, tmp_path):
+    real = list(map(json.loads, (shared / "data/scored/magic_coco.jsonl").read_text().splitlines()))[:1500]
+    pairs = [(row["references"], row["prediction"]) for row in real]
+    # Entries from all over the table, each way round, as they stand and as METEOR's normaliser has to restore them.
+    lines = whole_table_lines()
+    for phrase, paraphrase in zip(lines[1::9000], lines[2::9000], strict=True):
+        for reference, prediction in permutations([phrase.decode(), paraphrase.decode()]):
+            pairs += [([reference], prediction), (["so", f"({reference.upper().replace(' ', '-')})"], prediction)]
+    references, predictions = zip(*pairs, strict=True)
+    tokenizer = Tokenizer("ptb")
+    assert paraphrases.table_for([text for texts in references for text in texts], tmp_path).parent == tmp_path
+
+    with_part = ours(Meteor, references, predictions, tokenizer)
+    monkeypatch.setattr(paraphrases, "_MOST_REFERENCE_WORDS", 0)
+    assert np.array_equal(with_part, ours(Meteor, references, predictions, tokenizer))
+    assert np.count_nonzero(with_part[:, Meteor.columns.index("ref_paraphrase_content")]) > 1000
+
+
+@pytest.mark.slow
+def test_every_phrase_of_meteors_table_is_written_as_we_look_it_up():
+    lines = whole_table_lines()
+    assert len(lines) % 3 == 0
+    for phrase in {*lines[1::3], *lines[2::3]}:
+        words = phrase.split()
+        assert 1 <= len(words) <= paraphrases.LONGEST_PHRASE_WORDS and b" ".join(words) == phrase
+
+
+def whole_table_lines():
+    table = gzip.decompress((java_module.jar_folder("meteor") / paraphrases.WHOLE_TABLE).read_bytes())
+    assert table.endswith(b"\n")
+    return table.splitlines()
 
 
 @pytest.mark.slow

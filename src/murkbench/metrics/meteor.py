@@ -1,16 +1,17 @@
 """METEOR 1.5, from its own jar. One JVM serves every cell."""
 
 import contextlib
-import functools
 import subprocess
 import tempfile
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from murkbench.metrics.base import Corpus, Metric, MetricSpec, Numbers, ratio
 from murkbench.metrics.java import jar_folder, java_failure, require_java, start_java
+from murkbench.metrics.paraphrases import WHOLE_TABLE, table_for
 from murkbench.metrics.scripts import not_english
 
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
@@ -41,19 +42,19 @@ class Meteor(Metric):
             self.warnings.append(
                 "METEOR uses English stems, synonyms and function words, and the references are not in English"
             )
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
-        # A heap that starts at its full size need not grow while the table loads.
-        program = ["-Xms1400m", "-Xmx1400m", "-jar", "meteor-1.5.jar", "-", "-", "-stdio", "-l", "en", "-norm"]
-        # Left to itself it looks for its table by a URL, which fails in a folder with spaces.
-        program += ["-a", "data/paraphrase-en.gz"]
-        self._java = start_java(
-            program, jar_folder("meteor"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
-        )
-
-    @functools.cached_property
-    def _references(self) -> list[str]:
-        """Tokenised only once the JVM has begun to load its table, which takes far longer."""
-        return [" ||| ".join(map(_safe, texts)) for texts in self.corpus.tokenized_references]
+        references = [list(map(_safe, texts)) for texts in corpus.tokenized_references]
+        self._references = [" ||| ".join(texts) for texts in references]
+        with contextlib.ExitStack() as opened:
+            folder = opened.enter_context(tempfile.TemporaryDirectory())
+            self._errors = opened.enter_context(tempfile.TemporaryFile())
+            table = table_for([text for texts in references for text in texts], Path(folder).absolute())
+            # A heap that starts at its full size need not grow while the whole table loads.
+            heap = ["-Xmx1400m", "-Xms1400m" if table == WHOLE_TABLE else "-Xms256m"]
+            program = [*heap, "-jar", "meteor-1.5.jar", "-", "-", "-stdio", "-l", "en", "-norm", "-a", str(table)]
+            self._java = start_java(
+                program, jar_folder("meteor"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
+            )
+            self._files = opened.pop_all()
 
     def statistics(self, predictions: Sequence[str]) -> Numbers:
         pairs = zip(self._references, self.corpus.tokenizer.tokenize(predictions), strict=True)
@@ -96,7 +97,7 @@ class Meteor(Metric):
 
     def close(self) -> None:
         self._java.kill()
-        with contextlib.suppress(OSError), self._java, self._errors:
+        with contextlib.suppress(OSError), self._files, self._java:
             pass
 
 
