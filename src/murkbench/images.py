@@ -150,7 +150,8 @@ def encode_png(pixels: Pixels) -> bytes:
     """A lossless file of an RGB image.
 
     Encoding is most of the work of storing or sending an image. ISA-L's deflate makes it four times as fast as
-    OpenCV's or Pillow's, at the same size, and no image library offers it.
+    OpenCV's or Pillow's, at the same size, and no image library offers it. Its bytes can differ between calls,
+    so compare images by `pixel_digest`.
     """
     height, width = pixels.shape[:2]
     samples = pixels.reshape(height, 3 * width)

@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import json
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from murkbench.images import decode_image
+from murkbench.images import decode_image, pixel_digest
 
+DATA_URL = re.compile(r"data:image/png;base64,([\w+/=]+)")
 WORDS = ["a", "red", "dog", "runs", "on", "the", "grass", "near", "two", "cats"]
 
 
@@ -30,7 +32,11 @@ def reply(text, finish_reason="stop"):
 
 
 def fingerprint(body):
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).digest()
+    """A digest of a request. An image counts by its pixels, as two PNG files of them may differ."""
+    text = DATA_URL.sub(
+        lambda url: pixel_digest(decode_image(base64.b64decode(url[1]))), json.dumps(body, sort_keys=True)
+    )
+    return hashlib.sha256(text.encode()).digest()
 
 
 def caption(body):
