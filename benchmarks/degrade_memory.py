@@ -14,7 +14,7 @@ import skimage.data
 
 from murkbench.engine.run import Run
 from murkbench.jobs.frozen import Order
-from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.shipped import WORKFLOW
 from murkbench.store.resolver import Resolver
 from murkbench.study.build import load_grid

@@ -9,7 +9,7 @@ import skimage.data
 import synthetic
 
 from murkbench.engine.run import Run
-from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.store.resolver import Resolver
 from murkbench.study.build import load_grid
 from murkbench.study.config import Source

@@ -20,7 +20,7 @@ import imagecorruptions
 import skimage.data
 
 import murkbench
-from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.noises.suites import suite_members
 from murkbench.store.resolver import Resolver
 

@@ -15,7 +15,7 @@ from murkbench.doctor import machine, visits
 from murkbench.doctor.models import check_endpoint, check_weights
 from murkbench.doctor.site import _minutes
 from murkbench.doctor.summary import redacted
-from murkbench.models.specs import EndpointSettings
+from murkbench.models.backend_settings import EndpointSettings
 from murkbench.store.checkpoints import Checkpoint
 
 KEY = "an-unremarkable-password"

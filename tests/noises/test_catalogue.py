@@ -9,7 +9,8 @@ from PIL import Image
 
 import murkbench
 from murkbench.errors import MurkbenchError
-from murkbench.noises.definitions import NoiseCatalogue, NoiseDefinition
+from murkbench.noises.catalogue import NoiseCatalogue
+from murkbench.noises.definitions import NoiseDefinition
 from murkbench.noises.families import BUILT_IN_FAMILIES
 from murkbench.settings import validate
 from murkbench.store.resolver import Resolver

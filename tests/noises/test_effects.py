@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from murkbench import MurkbenchError, degrade
 from murkbench.analysis.strength import mean_squared_error, ssim
 from murkbench.noises import layers
-from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.store.resolver import Resolver
 
 CATALOGUE = NoiseCatalogue(Resolver(Path.cwd()))

@@ -9,7 +9,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 import murkbench
 from murkbench.analysis.strength import mean_squared_error, psnr, ssim
 from murkbench.errors import MurkbenchError
-from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.store.parquet import read_images
 from murkbench.store.resolver import Resolver
 

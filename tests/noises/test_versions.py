@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from murkbench.images import pixel_digest
-from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.noises.restorations import RESTORATIONS
 from murkbench.store.keys import key_of
 from murkbench.store.resolver import Resolver

@@ -64,7 +64,7 @@ def test_requests_have_the_keys_of_the_first_release(study, monkeypatch, case):
         (study.root / folder / "model.safetensors").write_text(folder)
     (study.root / "questions.jsonl").write_text("".join(json.dumps(line) + "\n" for line in QUESTIONS))
     (study.root / "own.py").write_text(NOISE)
-    monkeypatch.setattr("murkbench.models.specs.installed_tesseract", lambda _: "tesseract 5.3.0")
+    monkeypatch.setattr("murkbench.models.backend_settings.installed_tesseract", lambda _: "tesseract 5.3.0")
     monkeypatch.setattr("murkbench.store.hub.fetch_model_files", lambda *_: None)
     model, dataset = CASES[case]
     study.config |= {"models": {"m": model}, "noises": {"lift": {"function": "own.py:lift"}}}

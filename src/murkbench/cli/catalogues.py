@@ -6,8 +6,8 @@ from pathlib import Path
 
 from murkbench.cli.common import Commands, add_command
 from murkbench.models.catalogue import catalogue
+from murkbench.noises.catalogue import SUITES, NoiseCatalogue
 from murkbench.noises.conditions import describe_params
-from murkbench.noises.definitions import SUITES, NoiseCatalogue
 from murkbench.noises.prompt_noises import PROMPT_NOISES
 from murkbench.noises.restorations import RESTORATIONS
 from murkbench.noises.suites import suite_members

@@ -11,8 +11,8 @@ from murkbench.cli.common import Commands, add_command
 from murkbench.errors import MurkbenchError, located
 from murkbench.images import Pixels, encode_png, load_image, resize
 from murkbench.noises import degrade_with
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.noises.conditions import Condition
-from murkbench.noises.definitions import NoiseCatalogue
 from murkbench.noises.suites import expand_suites, is_suite
 from murkbench.report.preview import draw_preview
 from murkbench.store.files import atomic_path

@@ -13,8 +13,9 @@ import httpx
 
 from murkbench.datasets.items import listing
 from murkbench.doctor.findings import Outcome
+from murkbench.models.backend_settings import EndpointSettings, VllmSettings
 from murkbench.models.openai_backend import RemoteEndpoint
-from murkbench.models.specs import EndpointSettings, Model, VllmSettings
+from murkbench.models.specs import Model
 from murkbench.models.vllm_server import Server
 from murkbench.store.checkpoints import Checkpoint
 from murkbench.store.hub import snapshot_folder

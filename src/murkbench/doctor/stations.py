@@ -9,7 +9,8 @@ from pathlib import Path
 from murkbench.doctor import machine, models
 from murkbench.doctor.findings import Check, Outcome
 from murkbench.grouping import group_by
-from murkbench.models.specs import EndpointSettings, Model, VllmSettings
+from murkbench.models.backend_settings import EndpointSettings, VllmSettings
+from murkbench.models.specs import Model
 from murkbench.store.checkpoints import Checkpoint
 from murkbench.store.files import read_json
 from murkbench.study.cluster import ClusterConfig, Needs

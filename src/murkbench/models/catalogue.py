@@ -7,8 +7,9 @@ from importlib import resources
 from typing import Any
 
 from murkbench.errors import MurkbenchError, located, unknown
+from murkbench.models.backend_settings import BACKENDS, PythonSettings
 from murkbench.models.providers import Provider
-from murkbench.models.specs import BACKENDS, Model, ModelSettings, PythonSettings
+from murkbench.models.specs import Model, ModelSettings
 from murkbench.plugins import registry
 from murkbench.settings import parse_yaml, validate
 from murkbench.store.keys import without_unset

@@ -12,7 +12,8 @@ import pybase64
 from PIL import Image
 
 from murkbench.images import decode_image, encode_png, resize
-from murkbench.models.specs import EndpointSettings, ModelSettings
+from murkbench.models.backend_settings import EndpointSettings
+from murkbench.models.specs import ModelSettings
 from murkbench.store.journal import Response
 
 # Random, so that no prompt holds it.

@@ -9,11 +9,11 @@ import httpx
 
 from murkbench.errors import MurkbenchError
 from murkbench.models import refusals
+from murkbench.models.backend_settings import ServedSettings
 from murkbench.models.chat_format import parse_reply
 from murkbench.models.connections import Connections
 from murkbench.models.pacing import Budget, Pace, backoff
 from murkbench.models.requests import Recorder, Request
-from murkbench.models.specs import ServedSettings
 from murkbench.store.journal import Response
 
 _LONGEST_WAIT_SECONDS = 3600

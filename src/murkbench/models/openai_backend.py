@@ -6,12 +6,13 @@ from contextlib import closing
 from urllib.parse import parse_qsl, urlsplit
 
 from murkbench.errors import MurkbenchError
+from murkbench.models.backend_settings import DEFAULT_KEY_VARIABLE, EndpointSettings
 from murkbench.models.chat_format import image_as_sent, request_body
 from murkbench.models.connections import Connections
 from murkbench.models.endpoint import Endpoint
 from murkbench.models.providers import sampling_fields
 from murkbench.models.requests import Recorder, Request
-from murkbench.models.specs import DEFAULT_KEY_VARIABLE, EndpointSettings, Model
+from murkbench.models.specs import Model
 from murkbench.store.journal import Response
 
 # A shorter part of an address, such as `v1`, is left in messages.

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from murkbench.errors import MurkbenchError, located
 from murkbench.models import adapters, inspection
-from murkbench.models.specs import Model, TransformersSettings, VllmSettings, WeightsSettings
+from murkbench.models.backend_settings import TransformersSettings, VllmSettings, WeightsSettings
+from murkbench.models.specs import Model
 
 _WEIGHTS = ("*.safetensors", "*model*.bin", "*model*.pt", "consolidated*", "*.gguf")
 _PROCESSOR = ("*processor_config.json",)

@@ -8,9 +8,10 @@ import numpy as np
 
 from murkbench.datasets.items import listing
 from murkbench.errors import MurkbenchError
+from murkbench.models.backend_settings import PythonSettings
 from murkbench.models.batching import FittingBatcher
 from murkbench.models.requests import Recorder, Request
-from murkbench.models.specs import Model, PythonSettings
+from murkbench.models.specs import Model
 from murkbench.plugins.code import blaming, check_call
 from murkbench.store.journal import Response
 

@@ -5,8 +5,9 @@ import subprocess
 from collections.abc import Iterator
 
 from murkbench.errors import MurkbenchError
+from murkbench.models.backend_settings import TesseractSettings
 from murkbench.models.requests import Recorder, Request
-from murkbench.models.specs import Model, TesseractSettings
+from murkbench.models.specs import Model
 from murkbench.models.tesseract_install import installed_tesseract
 from murkbench.store.journal import Response
 from murkbench.threads import map_ahead

@@ -8,9 +8,10 @@ import torch
 from transformers import LogitsProcessorList
 
 from murkbench.errors import MurkbenchError
+from murkbench.models.backend_settings import TransformersSettings
 from murkbench.models.batching import FittingBatcher, is_out_of_memory
 from murkbench.models.requests import Recorder, Request
-from murkbench.models.specs import Model, TransformersSettings
+from murkbench.models.specs import Model
 from murkbench.models.transformers_decoding import decoder_for
 from murkbench.models.transformers_inputs import Prompter, SharedVision
 from murkbench.models.transformers_loading import Adapters, load_model, load_processor

@@ -12,8 +12,8 @@ from transformers import BatchFeature, GenerationMixin
 
 from murkbench.errors import MurkbenchError
 from murkbench.grouping import group_by
+from murkbench.models.backend_settings import TransformersSettings
 from murkbench.models.requests import Request
-from murkbench.models.specs import TransformersSettings
 
 # What a vision encoder gives beside the features, and no language model reads.
 _UNREAD_OUTPUTS = {"last_hidden_state", "hidden_states", "attentions"}

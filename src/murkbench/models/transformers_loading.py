@@ -14,8 +14,8 @@ from transformers.utils import logging
 
 from murkbench.errors import MurkbenchError, located, unknown
 from murkbench.models.adapters import is_for_vision
+from murkbench.models.backend_settings import TransformersSettings
 from murkbench.models.cuda import cuda_problem, was_given_a_gpu
-from murkbench.models.specs import TransformersSettings
 from murkbench.store.checkpoints import Checkpoint
 
 # All that is taken from a checkpoint's generation config. The last two only rank finished beams.

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from murkbench.errors import MurkbenchError
 from murkbench.models import inspection
+from murkbench.models.backend_settings import VllmSettings
 from murkbench.models.batching import Batcher
 from murkbench.models.chat_format import request_body
 from murkbench.models.endpoint import Endpoint, RequestError
 from murkbench.models.requests import Recorder, Request
-from murkbench.models.specs import Model, VllmSettings
+from murkbench.models.specs import Model
 from murkbench.models.vllm_server import Server
 from murkbench.store.journal import Response
 

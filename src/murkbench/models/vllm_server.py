@@ -18,10 +18,11 @@ from pathlib import Path
 import httpx
 
 from murkbench.errors import MurkbenchError
+from murkbench.models.backend_settings import VllmSettings
 from murkbench.models.connections import Connections
 from murkbench.models.cuda import CUDA_12_REMEDY
 from murkbench.models.preflight import VLLM_RANKS
-from murkbench.models.specs import Model, VllmSettings
+from murkbench.models.specs import Model
 
 _LOG_LINES_SHOWN = 30
 # A socket's path holds about 100 bytes, and a cluster's TMPDIR can be long. vLLM names its own with a UUID.

@@ -7,8 +7,8 @@ from typing import Any
 
 from murkbench.errors import MurkbenchError
 from murkbench.images import Pixels
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.noises.conditions import BLANK, CLEAN, checked_pixels
-from murkbench.noises.definitions import NoiseCatalogue
 from murkbench.store.resolver import Resolver
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from murkbench.errors import MurkbenchError, located
+from murkbench.noises.catalogue import SUITES, NoiseCatalogue
 from murkbench.noises.conditions import ALL, level_name
-from murkbench.noises.definitions import SUITES, NoiseCatalogue
 from murkbench.settings import named_entries
 
 # The 15 of its test set, in its own order. The other four are its validation set.

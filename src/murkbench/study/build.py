@@ -15,7 +15,7 @@ from murkbench.metrics.tokenizers import automatic_tokenizer
 from murkbench.models.catalogue import resolve_models
 from murkbench.models.requests import Decoding
 from murkbench.models.specs import Model, ModelSettings
-from murkbench.noises.definitions import NoiseCatalogue
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.store.layout import Layout
 from murkbench.store.resolver import Resolver
 from murkbench.study import tasks as task_settings

@@ -5,8 +5,8 @@ import math
 from dataclasses import replace
 
 from murkbench.errors import MurkbenchError, located, unknown
+from murkbench.noises.catalogue import NoiseCatalogue
 from murkbench.noises.conditions import BLANK, CLEAN, NONE, Condition, level_name
-from murkbench.noises.definitions import NoiseCatalogue
 from murkbench.noises.families import joint_family
 from murkbench.noises.prompt_noises import PromptNoise, prompt_noises
 from murkbench.noises.suites import expand_suites, is_suite, suite_members

@@ -7,10 +7,11 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from murkbench.metrics.resolution import OwnMetricSettings
+from murkbench.models.backend_settings import BACKENDS
 from murkbench.models.catalogue import catalogue
 from murkbench.models.requests import Decoding
-from murkbench.models.specs import BACKENDS
-from murkbench.noises.definitions import SUITES, shipped_definitions
+from murkbench.noises.catalogue import SUITES
+from murkbench.noises.definitions import shipped_definitions
 from murkbench.noises.prompt_noises import PROMPT_NOISES
 from murkbench.noises.registry import built_in_noises
 from murkbench.noises.restorations import RESTORATIONS

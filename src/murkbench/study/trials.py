@@ -14,8 +14,8 @@ from murkbench.datasets.items import Item
 from murkbench.datasets.originals import Originals
 from murkbench.grouping import group_by
 from murkbench.images import Pixels, decode_image, encode_png, fitted_size, resize
+from murkbench.models.backend_settings import EndpointSettings
 from murkbench.models.chat_format import image_as_sent
-from murkbench.models.specs import EndpointSettings
 from murkbench.noises.conditions import Condition
 from murkbench.store.keys import digest_of
 from murkbench.study.cell import Cell

@@ -8,8 +8,8 @@ from murkbench.analysis.collected import Place
 from murkbench.errors import MurkbenchError
 from murkbench.images import decode_image, encode_png, pixel_digest
 from murkbench.jobs.degrade import Pictures
+from murkbench.models.backend_settings import EndpointSettings
 from murkbench.models.chat_format import image_as_sent
-from murkbench.models.specs import EndpointSettings
 from murkbench.store.layout import folder_name
 from murkbench.store.parquet import pngs_with_digest
 from murkbench.study.build import load_grid
