@@ -2,6 +2,7 @@
 
 import functools
 import math
+import weakref
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
@@ -38,7 +39,9 @@ class Bootstrap:
         self._failed = {place: mask for place, mask in missing.items() if mask.any()}
         self._sums: dict[Place, Numbers] = {}
         self._draws: dict[Place, dict[str, Numbers]] = {}
-        self._narrowed = functools.lru_cache(maxsize=_NARROWED_KEPT)(self._draws_over)
+        # A cache of a bound method would make a cycle, and keep every metric's arrays until the collector runs.
+        draws_over = functools.partial(Bootstrap._draws_over, weakref.proxy(self))
+        self._narrowed = functools.lru_cache(maxsize=_NARROWED_KEPT)(draws_over)
         places, width = list(statistics), len(metric.columns) + 1
         step = max(1, _NUMBERS_AT_ONCE // (width * max(resampling.whole.n, resampling.resamples)))
         for start in range(0, len(places), step):
